@@ -1,0 +1,126 @@
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hepar.cli import options
+
+if TYPE_CHECKING:
+    from hepar.findings import Findings
+
+NO_LIVER_STATUS = 3
+
+
+@click.command("segment")
+@click.argument("scan", type=options.PATH)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    metavar="OUT",
+    type=options.PATH,
+    multiple=True,
+    required=True,
+    help="A file to write; repeat for more. Its name picks the format: .nii.gz .nii .nrrd .mha "
+    ".seg.dcm .rtstruct.dcm .sr.dcm .stl .png .html",
+)
+@options.method
+@options.model
+@options.series
+@click.option("--mask", metavar="EDITED", type=options.PATH, help="Use this mask, not a method.")
+@click.option("--probability", metavar="OUT", type=options.PATH, help="Write the probability too.")
+@options.roi
+@options.labels
+@click.option("--anonymous", is_flag=True, help="Leave out of the report who the patient is.")
+@click.option("--height-cm", type=float, help="With the weight, for the standard liver volume.")
+@click.option("--weight-kg", type=float)
+@options.threads
+@options.device
+@options.as_json
+def command(
+    scan: Path,
+    outputs: tuple[Path, ...],
+    series: int | None,
+    mask: Path | None,
+    probability: Path | None,
+    roi: str | None,
+    labels: tuple[int, ...] | None,
+    anonymous: bool,
+    height_cm: float | None,
+    weight_kg: float | None,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Outline the liver in a scan.
+
+    SCAN is a NIfTI, NRRD or MetaImage file, or DICOM: a folder, a zip or an Enhanced CT file.
+    """
+    started = time.perf_counter()
+    from hepar import segmenter
+    from hepar.findings import ExportOptions
+    from hepar.io.atomic import check_destination
+    from hepar.outputs import (
+        NEED_A_LIVER,
+        VOLUME_WRITERS,
+        check_outputs,
+        output_ending,
+        write_findings,
+    )
+
+    if mask and choices["model"]:
+        raise click.UsageError("--mask takes the place of a method, so it cannot go with --model.")
+    export = ExportOptions(
+        roi=roi or ExportOptions.roi, anonymous=anonymous, height_cm=height_cm, weight_kg=weight_kg
+    )
+    destinations = [*outputs, *([probability] if probability else [])]
+    if len({path.resolve() for path in destinations}) < len(destinations):
+        raise click.UsageError("Two outputs have the same name.")
+    for path in destinations:
+        output_ending(path, tuple(VOLUME_WRITERS)) if path == probability else output_ending(path)
+        check_destination(path, tuple(file for file in (scan, mask, choices["model"]) if file))
+
+    if mask:
+        result = segmenter.from_mask(scan, mask, series, roi, labels)
+        check_outputs(destinations, result.scan, export)
+    else:
+        volume, method = segmenter.open_together(scan, series, **choices)
+        check_outputs(destinations, volume, export)
+        result = method.run(volume, started)
+    if series is None and getattr(result.scan.source, "volumes_found", 1) > 1:
+        source: Any = result.scan.source
+        click.echo(
+            f"Took series {source.series} of {source.volumes_found}: {source.description}. "
+            "Choose another with --series.",
+            err=True,
+        )
+
+    for path in outputs:
+        if result.status == "no_liver" and output_ending(path) in NEED_A_LIVER:
+            click.echo(f"Did not write {path}: there is no liver to put in it.", err=True)
+        else:
+            write_findings(result, path, export)
+    if probability:
+        result.save_probability(probability)
+    show(result, as_json)
+
+
+def show(findings: "Findings", as_json: bool) -> None:
+    """Print a result, and end with the exit status for it."""
+    from hepar.findings import FLAGS
+
+    if as_json:
+        click.echo(json.dumps(findings.to_dict()))
+    elif findings.status == "no_liver":
+        click.echo("No liver found.")
+    else:
+        bound = "at least " if "cut_off" in findings.flags else ""
+        mean = "" if findings.mean_hu is None else f", mean {findings.mean_hu:.0f} HU"
+        click.echo(f"Liver: {bound}{findings.volume_ml:.0f} mL{mean} ({findings.status})")
+        for flag in findings.flags:
+            click.echo(f"{flag}: {FLAGS[flag]}")
+        if findings.doubtful_slices:
+            click.echo(f"Doubtful slices, from 0: {findings.doubtful_ranges}")
+    if findings.status == "no_liver":
+        raise click.exceptions.Exit(NO_LIVER_STATUS)

@@ -1,0 +1,71 @@
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hepar.cli import options
+from hepar.cli.progress import progress
+from hepar.errors import require_extra
+from hepar.methods import METHODS
+
+
+def _parse_changes(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in text for text in texts):
+        raise click.BadParameter("expected NAME=VALUE")
+    pairs = (text.split("=", 1) for text in texts)
+    return {name.strip().lower().replace("-", "_"): value for name, value in pairs}
+
+
+@click.command("train")
+@click.argument("method", type=click.Choice(METHODS, case_sensitive=False))
+@click.argument("datasets", metavar="DATASET...", type=options.PATH, nargs=-1, required=True)
+@click.option("-o", "--output", "model", type=options.PATH, required=True, help="The model file.")
+@click.option(
+    "--minutes",
+    type=click.FloatRange(0, min_open=True),
+    help="Fit the whole schedule into this much training time.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
+@click.option(
+    "--set",
+    "changes",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_parse_changes,
+    help="Change a setting of the method.",
+)
+@click.option("--exclude", metavar="PATTERN", multiple=True, help="Leave out cases, as in 'b_0*'.")
+@click.option("--stage", help="Train only this network; the last one to finish writes the model.")
+@click.option("--work", type=options.PATH, help="Where checkpoints go.  [default: MODEL.work]")
+@click.option("--device", type=options.DEVICES, help="[default: cuda where present]")
+@options.labels
+@options.roi
+@options.threads
+def command(
+    method: str,
+    datasets: tuple[Path, ...],
+    model: Path,
+    exclude: tuple[str, ...],
+    work: Path | None,
+    **choices: Any,
+) -> None:
+    """Train a model on scans and their masks.
+
+    Repeat the command to resume after an interruption.
+    """
+    require_extra("train", "torch", "onnx")
+    from hepar.io.atomic import check_destination
+    from hepar.training.dataset import find_cases
+    from hepar.training.options import Options
+
+    cases = find_cases(datasets, exclude)
+    check_destination(model, tuple(path for case in cases for path in (case.image, case.label)))
+    run = Options(work or model.with_name(f"{model.name}.work"), **choices)
+    train = import_module(f"hepar.training.{method.replace('-', '_')}.train").train
+    with progress() as report:
+        written = train(cases, model, run, report)
+    if written:
+        click.echo(model)
+    else:
+        click.echo(f"The {run.stage} stage is done. Train the rest to write {model}.", err=True)

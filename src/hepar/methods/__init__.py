@@ -1,0 +1,45 @@
+"""Segmentation methods, each a package behind one protocol."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from hepar.errors import InputError
+
+if TYPE_CHECKING:
+    from hepar.volume import Volume
+
+METHODS = ("cascade",)
+DEFAULT_METHOD = "cascade"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a method found in a scan."""
+
+    probability: "Volume | None"
+    """On the method's own cropped grid, parallel to the scan's. None if there is no liver."""
+    orientation_suspect: bool = False
+    """The anatomy does not lie as the header says."""
+    second_opinion: "Volume | None" = None
+    """Another estimate of the probability, on the same grid, where the method has one."""
+
+
+class Method(Protocol):
+    @property
+    def model_hash(self) -> str | None: ...
+
+    @property
+    def volume_error_percent(self) -> float | None:
+        """The error range measured for this very model, if there is one."""
+
+    def predict(self, scan: "Volume") -> Prediction: ...
+
+
+def load_method(name: str, model: Path | None, threads: int, device: str) -> Method:
+    """The method `name`, with its packaged model unless `model` is given."""
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
+    module = import_module(f"hepar.methods.{name.replace('-', '_')}.method")
+    return module.load(model, threads, device)

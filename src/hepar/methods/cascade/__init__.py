@@ -1,0 +1,1 @@
+"""The default method: a coarse network finds the liver, and a fine one outlines it."""

@@ -1,0 +1,111 @@
+"""Running the cascade on a scan."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hepar.errors import InputError, ModelError
+from hepar.methods import Prediction
+from hepar.methods.cascade.settings import STRIDE, Settings
+from hepar.methods.modelfile import read_model
+from hepar.methods.parts import keep_only, main_parts
+from hepar.methods.runtime import Network
+from hepar.resample import covered_box, padded, resample, respaced
+from hepar.volume import Array, Box, Grid, Volume, bounding_box, nearest_axes
+
+PACKAGED_MODEL = Path(__file__).with_name("cascade.hepar")
+
+_MIN_LIVER_ML = 10.0
+_MAX_BOX_ML = 100_000.0
+_MARGINS_MM = (15.0, 30.0, 30.0)
+"""Around the coarse liver, and then added each time that the fine one reaches the box's side."""
+_POSE_EVIDENCE = 0.7
+"""How much better than the header's a pose must fit. A sure mirroring fits better by 2."""
+
+
+class Cascade:
+    def __init__(self, model: Path, threads: int, device: str) -> None:
+        file = read_model(model, "cascade")
+        try:
+            self.settings = Settings(**{name: tuple(v) for name, v in file.settings.items()})
+            graphs = file.parts["coarse.onnx"], file.parts["fine.onnx"]
+        except (AttributeError, InputError, KeyError, TypeError, ValueError) as error:
+            raise ModelError(f"{model} is a damaged model. Copy or train it again.") from error
+        self.coarse, self.fine = (Network(graph, threads, device) for graph in graphs)
+        self.model_hash = file.sha256
+        self.volume_error_percent = None
+
+    def predict(self, scan: Volume) -> Prediction:
+        scan = scan.upright()
+        rough, liver_hu, pose = self.locate(scan)
+        if rough is None:
+            return Prediction(None)
+        axes, flips = nearest_axes(pose.T)
+        suspect = np.abs(pose[range(3), axes]).sum() - np.trace(pose) > _POSE_EVIDENCE
+        if suspect:
+            scan = scan.reordered(axes, flips)
+        probability, context = self.outline(scan, rough, liver_hu)
+        if np.count_nonzero(probability.array > 0.5) * probability.grid.voxel_ml < _MIN_LIVER_ML:
+            return Prediction(None)
+        return Prediction(probability, bool(suspect), context)
+
+    def locate(self, scan: Volume) -> tuple[Volume | None, float, Array]:
+        """The coarse probability, the liver's median HU, and the turn from array to body axes."""
+        grid = respaced(scan.grid, self.settings.coarse_spacing_mm)
+        whole, box = padded(grid, self.settings.coarse_patch, STRIDE)
+        hu = resample(scan, whole, self.settings.window_hu).array
+        probability, pose = (output[0] for output in self.coarse(hu=hu[None]))
+        probability = probability[box]
+        liver = main_parts(probability > 0.5, [0, -1])
+        if np.count_nonzero(liver) * grid.voxel_ml < _MIN_LIVER_ML:
+            return None, 0.0, pose
+        keep_only(probability, liver)
+        return Volume(probability, grid.affine), float(np.median(hu[box][liver])), pose
+
+    def outline(self, scan: Volume, rough: Volume, liver_hu: float) -> tuple[Volume, Volume]:
+        """The fine probability in the liver's box, and the coarse one on the same grid."""
+        space = respaced(scan.grid, self.settings.fine_spacing_mm)
+        found = rough
+        for margin_mm in _MARGINS_MM:
+            region = found.grid.cropped(bounding_box(found.array > 0.5) or ())
+            whole, _ = padded(
+                space.cropped(covered_box(space, region, margin_mm)),
+                self.settings.fine_patch,
+                STRIDE,
+            )
+            if np.prod(whole.shape) * whole.voxel_ml > _MAX_BOX_ML:
+                raise InputError(
+                    "The liver found is far larger than any real one. Check the voxel size in "
+                    "the scan's header."
+                )
+            hu = resample(scan, whole, self.settings.window_hu)
+            context = resample(rough, whole)
+            (output,) = self.fine(
+                hu=hu.array[None], liver_hu=np.float32([liver_hu]), context=context.array[None]
+            )
+            box = covered_box(whole, space)
+            found = Volume(output[0], whole.affine).cropped(box)
+            ends = _scan_ends(covered_box(space, whole), space)
+            liver = main_parts(found.array > 0.5, ends[0])
+            keep_only(found.array, liver)
+            if not _spills(liver, ends):
+                break
+        return found, context.cropped(box)
+
+
+def _scan_ends(box: Box, space: Grid) -> list[list[int]]:
+    """For each axis, the sides of `box` (0, -1) at which the scan itself ends."""
+    return [
+        [side for side, ends in ((0, span.start == 0), (-1, span.stop == size)) if ends]
+        for span, size in zip(box, space.shape, strict=True)
+    ]
+
+
+def _spills(liver: Array, ends: list[list[int]]) -> bool:
+    """Whether the liver reaches a side of its box beyond which the scan goes on."""
+    sides = [(axis, side) for axis in range(3) for side in (0, -1) if side not in ends[axis]]
+    return any(liver.take(side, axis).any() for axis, side in sides)
+
+
+def load(model: Path | None, threads: int, device: str) -> Cascade:
+    return Cascade(model or PACKAGED_MODEL, threads, device)

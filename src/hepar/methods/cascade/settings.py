@@ -1,0 +1,33 @@
+"""The preprocessing that travels with a cascade's weights."""
+
+from dataclasses import dataclass
+
+from hepar.errors import InputError
+from hepar.resample import Window
+
+STRIDE = 16
+"""The networks take sides that are a multiple of this."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Triples run along the upright axes: head, back, left."""
+
+    window_hu: Window = (-160.0, 240.0)
+    coarse_spacing_mm: tuple[float, float, float] = (5.0, 5.0, 5.0)
+    coarse_patch: tuple[int, int, int] = (48, 64, 64)
+    fine_spacing_mm: tuple[float, float, float] = (2.0, 1.5, 1.5)
+    fine_patch: tuple[int, int, int] = (64, 96, 96)
+    """A network trains on patches of this size, and a smaller scan is padded to it."""
+
+    def __post_init__(self) -> None:
+        low, high = self.window_hu
+        triples = self.coarse_spacing_mm, self.fine_spacing_mm, self.coarse_patch, self.fine_patch
+        if any(len(triple) != 3 for triple in triples):
+            raise InputError("Expected three values in each spacing and patch.")
+        if not -1024 <= low < high <= 3071:
+            raise InputError(f"Expected window_hu to rise within -1024..3071, got {low}, {high}.")
+        if not all(0.5 <= mm <= 20 for mm in (*self.coarse_spacing_mm, *self.fine_spacing_mm)):
+            raise InputError("Expected spacings from 0.5 to 20 mm.")
+        if any(n % STRIDE or not 32 <= n <= 512 for n in (*self.coarse_patch, *self.fine_patch)):
+            raise InputError(f"Expected patch sides from 32 to 512, in multiples of {STRIDE}.")

@@ -1,0 +1,35 @@
+"""Tidying a probability map into one solid organ."""
+
+import numpy as np
+from scipy import ndimage
+
+from hepar.volume import Array, bounding_box
+
+_LOBE_SHARE = 0.03
+
+
+def main_parts(mask: Array, open_ends: list[int]) -> Array:
+    """The largest connected part of `mask`, with the lobes that may join it outside the scan.
+
+    `open_ends` names the slices of the first axis (0, -1) at which the scan ends.
+    """
+    parts, count = ndimage.label(mask)
+    if count <= 1:
+        return mask
+    sizes = np.bincount(parts[mask])
+    kept = np.arange(len(sizes)) == sizes.argmax()
+    for end in open_ends:
+        touching = np.unique(parts[end])
+        if sizes.argmax() in touching:
+            kept[touching] |= sizes[touching] > _LOBE_SHARE * sizes.max()
+    return kept[parts]
+
+
+def keep_only(probability: Array, liver: Array) -> None:
+    """Make `probability` pass one half on `liver` and its enclosed holes alone, in place."""
+    probability[(probability > 0.5) & ~liver] = 0
+    box = bounding_box(liver)
+    if box is not None:
+        spaces, count = ndimage.label(np.pad(~liver[box], 1, constant_values=True))
+        if count > 1:
+            probability[box][spaces[1:-1, 1:-1, 1:-1] > 1] = 1

@@ -1,0 +1,139 @@
+"""The pipeline: scan, method, probability, mask and checks, result."""
+
+import time
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from hepar.checks import review
+from hepar.cpus import available_cpus
+from hepar.errors import InputError
+from hepar.findings import EDITED
+from hepar.io import AnyPath, load, load_mask
+from hepar.io.labels import liver_mask
+from hepar.methods import DEFAULT_METHOD, Prediction, load_method
+from hepar.outputs import input_files
+from hepar.result import Result, on_scan_grid
+from hepar.screening import check_scan
+from hepar.volume import Volume
+
+
+class Segmenter:
+    """A method with its model loaded. Call it on any number of scans.
+
+    `model` is a file from `hepar train`, or None for the packaged one. `threads` defaults to the
+    CPUs that the process may use. `device` is "cpu" or "cuda".
+    """
+
+    def __init__(
+        self,
+        method: str = DEFAULT_METHOD,
+        model: AnyPath | None = None,
+        threads: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"Expected at least 1 thread, got {threads}.")
+        self.method = method.lower()
+        self._model = None if model is None else Path(model).expanduser()
+        self._method = load_method(self.method, self._model, threads or available_cpus(), device)
+        self._pools = ThreadpoolController()
+
+    @property
+    def model(self) -> str | None:
+        """The SHA-256 of the model file."""
+        return self._method.model_hash
+
+    def __call__(self, scan: AnyPath | Volume, series: int | None = None) -> Result:
+        started = time.perf_counter()
+        return self.run(open_scan(scan, series), started)
+
+    def run(self, scan: Volume, started: float) -> Result:
+        """Segment a scan from `open_scan`, counting the time from `perf_counter()` = `started`."""
+        # Resampling multiplies small matrices; BLAS threads would only spin against the networks'.
+        with self._pools.limit(limits=1, user_api="blas"):
+            prediction = self._method.predict(scan)
+            if prediction.probability is None:
+                mask = scan.blank(np.uint8)
+            else:
+                mask = on_scan_grid(prediction.probability, scan, threshold=0.5)
+        flags, doubtful = (
+            ([], []) if prediction.probability is None else review(scan, mask, prediction)
+        )
+        return Result(
+            scan=scan,
+            mask=mask,
+            method=self.method,
+            model=self.model,
+            flags=flags,
+            doubtful_slices=doubtful,
+            volume_error_percent=self._method.volume_error_percent,
+            working_probability=prediction.probability,
+            other_inputs=(self._model,) if self._model else (),
+            seconds=time.perf_counter() - started,
+        )
+
+
+def open_scan(scan: AnyPath | Volume, series: int | None = None) -> Volume:
+    """The scan, read if it is a path, and refused unless it is a CT volume."""
+    if isinstance(scan, np.ndarray):
+        raise InputError("An array has no voxel size. Pass hepar.Volume(array, affine).")
+    volume = scan if isinstance(scan, Volume) else load(scan, series)
+    check_scan(volume)
+    return volume
+
+
+def open_together(
+    scan: AnyPath | Volume, series: int | None = None, **choices: Any
+) -> tuple[Volume, Segmenter]:
+    """Read a scan while a `Segmenter(**choices)` loads, unless only one thread may run."""
+    if (choices.get("threads") or available_cpus()) == 1:
+        return open_scan(scan, series), Segmenter(**choices)
+    with ThreadPoolExecutor(1) as pool:
+        loading = pool.submit(Segmenter, **choices)
+        return open_scan(scan, series), loading.result()
+
+
+def segment(
+    scan: AnyPath | Volume,
+    method: str = DEFAULT_METHOD,
+    model: AnyPath | None = None,
+    series: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> Result:
+    """Outline the liver in one scan. For many, a `Segmenter` loads the model only once."""
+    started = time.perf_counter()
+    volume, segmenter = open_together(
+        scan, series, method=method, model=model, threads=threads, device=device
+    )
+    return segmenter.run(volume, started)
+
+
+def from_mask(
+    scan: AnyPath | Volume,
+    mask: AnyPath | Volume,
+    series: int | None = None,
+    roi: str | None = None,
+    labels: Collection[int] | None = None,
+) -> Result:
+    """The result for a corrected mask or contour of `scan`, marked as not automatic."""
+    started = time.perf_counter()
+    volume = open_scan(scan, series)
+    if isinstance(mask, Volume):
+        given = liver_mask(mask, labels)
+    else:
+        given = load_mask(mask, labels, scan=volume, roi=roi)
+    liver = Volume(given.on_grid(volume.grid).array, volume.affine, volume.source)
+    return Result(
+        scan=volume,
+        mask=liver,
+        method=EDITED,
+        flags=review(volume, liver, Prediction(None))[0] if liver.array.any() else [],
+        other_inputs=input_files(given),
+        seconds=time.perf_counter() - started,
+    )

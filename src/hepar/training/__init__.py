@@ -1,0 +1,1 @@
+"""Training. Everything here but `dataset` and `options` needs the `train` extra."""

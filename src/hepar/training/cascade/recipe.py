@@ -1,0 +1,31 @@
+"""The choices of a cascade training that `--set` can change."""
+
+from dataclasses import dataclass
+
+from hepar.errors import InputError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    coarse_steps: int = 7000
+    fine_steps: int = 13000
+    coarse_batch: int = 6
+    fine_batch: int = 3
+    coarse_widths: tuple[int, int, int, int] = (16, 48, 64, 96)
+    fine_widths: tuple[int, int, int, int] = (32, 64, 96, 128)
+    rate: float = 0.003
+    classes: int = 3
+    """3 for background, interior and boundary; 2 for background and liver."""
+    boundary_share: float = 0.8
+    """The share of fine patches centred at informative points of the surface."""
+    context_share: float = 0.6
+    """The share of fine patches that come with a coarse probability. 0 removes that input."""
+
+    def __post_init__(self) -> None:
+        counts = (self.coarse_steps, self.fine_steps, self.coarse_batch, self.fine_batch)
+        if min(*counts, *self.coarse_widths, *self.fine_widths, self.rate) <= 0:
+            raise InputError("Steps, batches, widths and the rate must be above 0.")
+        if self.classes not in (2, 3):
+            raise InputError(f"Expected classes to be 2 or 3, got {self.classes}.")
+        if not (0 <= self.boundary_share <= 1 and 0 <= self.context_share <= 1):
+            raise InputError("boundary_share and context_share must lie between 0 and 1.")

@@ -1,0 +1,161 @@
+"""What each network of the cascade sees in training, and how it is scored."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hepar.methods.cascade.settings import Settings
+from hepar.training.augment import augment, imitate_coarse, liver_level, make_head
+from hepar.training.cache import Prepared
+from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
+from hepar.training.cascade.recipe import Recipe
+from hepar.training.patches import any_pose, cut_patch, small_turn
+from hepar.training.unet import fold
+from hepar.volume import Array
+
+_NEGATIVE_SHARE = 0.12
+_HEAD_SHARE = 0.02
+_ANY_POSE_SHARE = 0.55
+_INSET_MM = 35
+
+
+class _Task:
+    network: nn.Module
+
+    def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
+        self.settings, self.recipe, self.device = settings, recipe, device
+        self.livers: list[Prepared] = []
+        self.negatives: list[Prepared] = []
+
+    def use(self, scans: list[Prepared]) -> None:
+        self.livers = [scan for scan in scans if len(scan.surface)]
+        self.negatives = [scan for scan in scans if not len(scan.surface)]
+
+    def batch(self, rng: Generator) -> tuple[Tensor, ...]:
+        samples = [self.sample(rng) for _ in range(self.batch_size)]
+        return tuple(torch.stack(part).to(self.device) for part in zip(*samples, strict=True))
+
+    @property
+    def batch_size(self) -> int:
+        raise NotImplementedError
+
+    def sample(self, rng: Generator) -> tuple[Tensor, ...]:
+        raise NotImplementedError
+
+
+class CoarseTask(_Task):
+    network: CoarseNetwork
+
+    def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
+        super().__init__(settings, recipe, device)
+        self.network = _placed(CoarseNetwork(recipe.coarse_widths), device)
+
+    @property
+    def batch_size(self) -> int:
+        return self.recipe.coarse_batch
+
+    def sample(self, rng: Generator) -> tuple[Tensor, ...]:
+        negative = self.negatives and rng.random() < _NEGATIVE_SHARE
+        scan = _pick(self.negatives if negative else self.livers, rng)
+        if not negative and rng.random() < 0.65:
+            centre = rng.choice(scan.surface) + rng.normal(0, 25, 3) / scan.spacing_mm
+        else:
+            centre = rng.uniform([0, 0.25, 0.25], [1, 0.75, 0.75]) * scan.voxels.shape
+        pose = any_pose(rng) if rng.random() < _ANY_POSE_SHARE else small_turn(rng)
+        shape, spacing_mm = self.settings.coarse_patch, np.array(self.settings.coarse_spacing_mm)
+        patch = cut_patch(scan, centre, pose, shape, spacing_mm, rng, self.device)
+        if rng.random() < _HEAD_SHARE:
+            make_head(patch, rng)
+        augment(patch, self.settings.window_hu, rng)
+        return patch.hu, patch.liver, patch.scanned, torch.tensor(pose, dtype=torch.float32)
+
+    def loss(self, *batch: Tensor) -> Tensor:
+        hu, liver, scanned, pose = batch
+        logits, poses = self.network.raw(hu)
+        votes = functional.avg_pool3d((liver * scanned)[:, None], 4)
+        pose_error = (poses - pose.reshape(-1, 9, 1, 1, 1)).square().mean(1, keepdim=True)
+        liver, scanned = fold(liver), fold(scanned)
+        entropy = functional.binary_cross_entropy_with_logits(logits, liver, reduction="none")
+        return (
+            3 * _mean(entropy, scanned)
+            + _dice_loss(logits.sigmoid() * scanned, liver * scanned)
+            + 0.5 * _mean(pose_error, votes)
+        )
+
+
+class FineTask(_Task):
+    network: FineNetwork
+
+    def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
+        super().__init__(settings, recipe, device)
+        network = FineNetwork(recipe.fine_widths, recipe.classes, recipe.context_share > 0)
+        self.network = _placed(network, device)
+
+    @property
+    def batch_size(self) -> int:
+        return self.recipe.fine_batch
+
+    def sample(self, rng: Generator) -> tuple[Tensor, ...]:
+        scan = _pick(self.livers, rng)
+        shape, spacing_mm = self.settings.fine_patch, np.array(self.settings.fine_spacing_mm)
+        centre = self._centre(scan, rng)
+        patch = cut_patch(scan, centre, small_turn(rng), shape, spacing_mm, rng, self.device)
+        augment(patch, self.settings.window_hu, rng)
+        if rng.random() < self.recipe.context_share:
+            context = imitate_coarse(patch, rng)
+        else:
+            context = torch.full_like(patch.hu, 0.5)
+        liver_hu = torch.tensor(liver_level(patch) + rng.normal(0, 5), dtype=torch.float32)
+        return patch.hu, liver_hu, context, patch.liver, patch.scanned
+
+    def loss(self, *batch: Tensor) -> Tensor:
+        hu, liver_hu, context, liver, scanned = batch
+        logs = self.network.raw(hu, liver_hu, context).log_softmax(1)
+        targets = [fold(share) for share in class_shares(liver, self.recipe.classes)]
+        scanned = fold(scanned)
+        entropy = -(logs * torch.stack(targets, 1)).sum(1)
+        found = 1 - logs[:, 0].exp()
+        return _mean(entropy, scanned) + _dice_loss(found * scanned, (1 - targets[0]) * scanned)
+
+    def _centre(self, scan: Prepared, rng: Generator) -> Array:
+        low, high = scan.surface.min(axis=0), scan.surface.max(axis=0)
+        boundary = rng.random() < self.recipe.boundary_share
+        centre = rng.choice(scan.surface) if boundary else rng.uniform(low, high)
+        # Inference sees little beyond the liver's box, so a patch should not stray far from it.
+        inset = np.minimum(_INSET_MM / scan.spacing_mm, (high - low) / 2)
+        return np.clip(centre, low + inset, high - inset) + rng.normal(0, 12, 3) / scan.spacing_mm
+
+
+def class_shares(liver: Tensor, classes: int) -> list[Tensor]:
+    """Background and liver, or background, interior and boundary (the liver's outer voxel)."""
+    if classes == 2:
+        return [1 - liver, liver]
+    interior = liver.clone()
+    for axis in (-3, -2, -1):
+        size = liver.shape[axis] - 1
+        for here, neighbour in ((0, 1), (1, 0)):
+            interior.narrow(axis, here, size).clamp_(max=liver.narrow(axis, neighbour, size))
+    return [1 - liver, interior, liver - interior]
+
+
+def _placed(network: nn.Module, device: torch.device) -> Any:
+    return network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+
+
+def _pick(scans: list[Prepared], rng: Generator) -> Prepared:
+    """A scan at random, with every person equally likely."""
+    counts = Counter(scan.patient for scan in scans)
+    return scans[rng.choice(len(scans), p=[1 / counts[s.patient] / len(counts) for s in scans])]
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / (weights.sum() + 1)
+
+
+def _dice_loss(found: Tensor, liver: Tensor) -> Tensor:
+    return 1 - (2 * (found * liver).sum() + 100) / (found.sum() + liver.sum() + 100)
