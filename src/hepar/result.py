@@ -19,6 +19,8 @@ from hepar.volume import Volume
 class Result(Findings):
     working_probability: Volume | None = None
     """The probability on the method's own cropped grid."""
+    confidence: float | None = None
+    """The method's own score for its outline, at most 1; a low one raises `low_confidence`."""
     other_inputs: tuple[Path, ...] = ()
     """The model or the edited mask that this came from; no output may replace one."""
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from hepar.checks import review
+from hepar.checks import confidence, review
 from hepar.cpus import available_cpus
 from hepar.errors import InputError
 from hepar.findings import EDITED
@@ -61,9 +61,8 @@ class Segmenter:
                 mask = scan.blank(np.uint8)
             else:
                 mask = on_scan_grid(prediction.probability, scan, threshold=0.5)
-        flags, doubtful = (
-            ([], []) if prediction.probability is None else review(scan, mask, prediction)
-        )
+        found = prediction.probability is not None
+        flags, doubtful = review(scan, mask, prediction) if found else ([], [])
         return Result(
             scan=scan,
             mask=mask,
@@ -73,6 +72,7 @@ class Segmenter:
             doubtful_slices=doubtful,
             volume_error_percent=self._method.volume_error_percent,
             working_probability=prediction.probability,
+            confidence=confidence(prediction) if found else None,
             other_inputs=(self._model,) if self._model else (),
             seconds=time.perf_counter() - started,
         )

@@ -20,7 +20,7 @@ def volume_ending(path: Path) -> str | None:
 
 def case_name(path: Path) -> str:
     """The name of a scan or mask without the ending of its format."""
-    ending = volume_ending(path)
-    if ending:
-        return path.name[: -len(ending)]
-    return path.stem if path.suffix.lower() in (".zip", ".dcm") else path.name
+    for ending in (".seg.nrrd", *VOLUME_READERS, ".seg.dcm", ".rtstruct.dcm", ".dcm", ".zip"):
+        if path.name.lower().endswith(ending):
+            return path.name[: -len(ending)]
+    return path.name

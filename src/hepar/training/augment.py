@@ -109,7 +109,7 @@ def add_tumours(patch: Patch, rng: Generator) -> None:
     """Dark, enhancing, necrotic and embolised lesions, which may reach the surface."""
     level = liver_level(patch)
     liver, spacing_mm = patch.liver[::2, ::2, ::2], 2 * patch.spacing_mm
-    change = torch.zeros_like(liver)
+    change = covered = torch.zeros_like(liver)
     for _ in range(rng.integers(1, 4)):
         centre = random_voxel(liver > 0.5, rng)
         if centre is None:
@@ -127,8 +127,11 @@ def add_tumours(patch: Patch, rng: Generator) -> None:
             )
         elif kind == "embolised":
             lesion = lesion + 300 * (texture + rng.uniform(-1, 1.5)).clamp(0, 1)
-        change = torch.lerp(change, lesion, (depth / rng.uniform(1.5, 7) + 0.5).clamp(0, 1))
-    patch.hu += upsampled(change, patch.hu.shape) * patch.liver
+        share = (depth / rng.uniform(1.5, 7) + 0.5).clamp(0, 1)
+        change, covered = torch.lerp(change, lesion, share), torch.maximum(covered, share)
+    change, covered = upsampled(torch.stack([change, covered]), patch.hu.shape)
+    vessels = (patch.hu - level - rng.uniform(8, 30)).clamp(min=0)  # None runs through a tumour.
+    patch.hu += (change - covered * vessels) * patch.liver
 
 
 def add_neighbour(patch: Patch, rng: Generator) -> None:
@@ -147,7 +150,7 @@ def add_neighbour(patch: Patch, rng: Generator) -> None:
     solid = rng.random() < 0.35
     inside = level + rng.choice([-1, 1]) * rng.uniform(8, 35) if solid else rng.uniform(-5, 45)
     mass = inside + rng.uniform(0, 9) * smooth_noise(depth, patch.spacing_mm, 8, rng)
-    mass += rng.uniform(4, 12) * smooth_noise(depth, patch.spacing_mm, 1.5, rng)
+    mass += rng.uniform(1, 6) * smooth_noise(depth, patch.spacing_mm, rng.uniform(2, 4), rng)
     if not solid and rng.random() < 0.6:
         wall = (rng.uniform(2, 5) - depth).clamp(0, 1)
         mass += wall * rng.uniform(0.3, 0.9) * (level - inside)
