@@ -11,6 +11,11 @@ MAX_SIDE_VOXELS = 20_000
 MAX_SIDE_MM = 5_000
 MAX_SPACE_M3 = 4.0
 """The scanned space. The networks' work and memory grow with it, whatever the voxel count."""
+MAX_FILES = 100_000
+"""In the folder or zip that is given as one scan."""
+MAX_UNPACKED_BYTES = 32 << 30
+MAX_HEADER_BYTES = 64 << 20
+"""All of one DICOM image that comes before its pixels."""
 
 
 def check_shape(name: object, shape: Sequence[int]) -> None:
@@ -30,4 +35,21 @@ def check_space(name: object, grid: Grid) -> None:
         raise InputError(
             f"{name} measures {sides} mm; the limit is {MAX_SIDE_MM:,} mm a side and "
             f"{MAX_SPACE_M3:g} m³ in all. Correct the voxel size in its header."
+        )
+
+
+def check_file_count(name: object, count: int) -> None:
+    """Refuse a folder or a zip with more files than one export has."""
+    if count > MAX_FILES:
+        raise InputError(
+            f"{name} holds more than the limit of {MAX_FILES:,} files. Give one exam's folder."
+        )
+
+
+def check_unpacked_size(name: object, size_bytes: int) -> None:
+    """Refuse a zip whose contents are larger than one export."""
+    if size_bytes > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{name} unpacks to {size_bytes / 2**30:,.1f} GiB; the limit is "
+            f"{MAX_UNPACKED_BYTES >> 30} GiB. Export one exam at a time."
         )
