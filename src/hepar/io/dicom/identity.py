@@ -1,7 +1,6 @@
 """Who and what an exported object is about: the attributes that all the writers share."""
 
 import unicodedata
-import warnings
 from collections.abc import Iterable
 from datetime import datetime
 from typing import BinaryIO
@@ -13,6 +12,7 @@ from hepar import __version__
 from hepar.errors import InputError, OutputError
 from hepar.findings import FLAGS, ExportOptions, Findings
 from hepar.io.dicom.items import item
+from hepar.io.dicom.parsing import quiet
 from hepar.io.dicom.source import DicomSource, Plane
 from hepar.volume import Volume
 
@@ -77,7 +77,7 @@ def _check_name(name: str) -> None:
 
 def copied(header: Dataset, keyword: str) -> str:
     """An attribute of a source image as text, or "" where it is missing."""
-    with warnings.catch_warnings(action="ignore"):
+    with quiet():
         if keyword not in header or header[keyword].is_empty:
             return ""
         element = header[keyword]

@@ -1,7 +1,7 @@
 """Reading an RTSTRUCT or a SEG as a mask."""
 
-import warnings
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 
 from pydicom import Dataset, dcmread
@@ -11,6 +11,8 @@ from pydicom.tag import Tag
 from pydicom.uid import UID, RTStructureSetStorage, SegmentationStorage
 
 from hepar.errors import HeparError, InputError
+from hepar.io.dicom.files import Export, Member
+from hepar.io.dicom.parsing import quiet, read_start
 from hepar.volume import Volume
 
 MAX_FILE_BYTES = 1 << 32
@@ -22,6 +24,7 @@ _READERS = {
     _LABEL_MAP_STORAGE: "seg_reader",
 }
 _REMEDY = "Give a mask as NIfTI, NRRD, MetaImage, SEG or RTSTRUCT."
+_START_BYTES = 1 << 16
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
@@ -31,12 +34,11 @@ def read(path: Path, scan: Volume | None, roi: str | None) -> Volume:
     Without `scan`, a SEG keeps its own grid, and an RTSTRUCT is refused.
     """
     try:
-        with warnings.catch_warnings(action="ignore"):
-            reader = import_module(f"hepar.io.dicom.{_reader_name(path)}")
-            dataset = dcmread(path, force=True)
-            _check_whole(path, dataset)
-            return reader.read(path, dataset, scan, roi)
-    except HeparError:
+        with quiet(), Export(path) as export:
+            member = Member(path.name, path.stat().st_size)
+            reader = import_module(f"hepar.io.dicom.{_reader_name(export, member)}")
+            return reader.read(path, _parse(export, member), scan, roi)
+    except (HeparError, MemoryError):
         raise
     except PermissionError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
@@ -46,29 +48,32 @@ def read(path: Path, scan: Volume | None, roi: str | None) -> Volume:
         raise InputError(f"{path} is damaged or cut short ({cause}). Export it again.") from error
 
 
-def _reader_name(path: Path) -> str:
-    with path.open("rb") as stream:
-        head = stream.read(132)
-    # Some planning systems leave out the preamble, and start with group 2 or 8.
-    if head[128:] != b"DICM" and head[:2] not in (b"\x02\0", b"\x08\0"):
+def _reader_name(export: Export, member: Member) -> str:
+    path = export.path
+    start = None if export.is_zip else read_start(export, member, _START_BYTES)
+    if start is None:
         raise InputError(f"{path} is in no format that hepar reads as a mask. {_REMEDY}")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GiB. Export the liver alone."
-        )
-    with path.open("rb") as stream:
-        header = read_partial(stream, lambda tag, *_: tag > Tag("SOPClassUID"), force=True)
+    header = read_partial(BytesIO(start), lambda tag, *_: tag > Tag("SOPClassUID"), force=True)
     sop_class = UID(header.get("SOPClassUID") or header.file_meta.MediaStorageSOPClassUID)
     if sop_class not in _READERS:
-        raise InputError(f"{path} is DICOM but not a mask: it is {sop_class.name}. {_REMEDY}")
+        raise InputError(f"{path} is DICOM but not a mask: it is {sop_class.name!r}. {_REMEDY}")
     return _READERS[sop_class]
 
 
-def _check_whole(path: Path, dataset: Dataset) -> None:
-    """Refuse a file that ends inside a value; pydicom would hand over the part that is there."""
+def _parse(export: Export, member: Member) -> Dataset:
+    too_large = member.size_bytes >= MAX_FILE_BYTES
+    data = b"" if too_large else read_start(export, member, MAX_FILE_BYTES) or b""
+    if too_large or len(data) >= MAX_FILE_BYTES:
+        raise InputError(
+            f"{export.path} is over the limit of {MAX_FILE_BYTES / 2**30:g} GiB for a mask. "
+            "Export the liver alone."
+        )
+    dataset = dcmread(BytesIO(data), force=True)
+    # Where a file ends inside a value, pydicom hands over the part that is there.
     last = dataset.get_item(max(dataset.keys()))
     if (
         isinstance(last, RawDataElement)
         and len(last.value or b"") < last.length < _UNDEFINED_LENGTH
     ):
-        raise InputError(f"{path} is cut short. Export or copy it again.")
+        raise InputError(f"{export.path} is cut short. Export or copy it again.")
+    return dataset

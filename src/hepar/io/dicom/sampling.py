@@ -32,18 +32,14 @@ def plane_indices(source: DicomSource, grid: Grid) -> Array:
 def sections(findings: Findings, source: DicomSource) -> list[Section]:
     """The liver on each image that it crosses. A resampled series takes the nearest slice."""
     mask = findings.mask.array
+    slices = np.arange(len(source.planes))
     if source.resampled:
-        starts = np.floor(plane_indices(source, findings.mask.grid) + 0.5).astype(int)
-    else:
-        starts = np.arange(len(source.planes))[:, None] * [0, 0, 1]
+        slices = np.rint(plane_indices(source, findings.mask.grid)[:, 2]).astype(int)
     found = []
-    for plane, (column, row, k) in zip(source.planes, starts, strict=True):
-        top, left = max(row, 0), max(column, 0)
-        image = mask[:, :, np.clip(k, 0, mask.shape[2] - 1)].T
-        image = image[top : row + image.shape[0], left : column + image.shape[1]]
+    for plane, k in zip(source.planes, slices, strict=True):
+        image = mask[:, :, k].T
         if box := bounding_box(image):
-            corner = np.array([top - row + box[0].start, left - column + box[1].start])
-            found.append(Section(plane, image[box] != 0, corner))
+            found.append(Section(plane, image[box] != 0, np.array([side.start for side in box])))
     if not found:
         raise OutputError(
             f"The mask lies between the images of {source.path}, on none of them. Write .nii.gz."

@@ -4,7 +4,6 @@ The measurements form a plain group (TID 1501) that refers to the CT alone. A vo
 would have to refer to a SEG, and the report may be written without one.
 """
 
-import warnings
 from typing import BinaryIO
 
 from highdicom import sr
@@ -16,11 +15,12 @@ from hepar import __version__
 from hepar.findings import ExportOptions, Findings
 from hepar.io.dicom import identity
 from hepar.io.dicom.items import ANATOMICAL_STRUCTURE, LIVER, item
+from hepar.io.dicom.parsing import quiet
 from hepar.io.dicom.sampling import sections
 from hepar.io.dicom.source import Plane
 
 _CT = Code("25045-6", "LN", "CT unspecified body region")
-_DEVICE = Code("121007", "DCM", "Device")
+_DEVICE = sr.CodedConcept("121007", "DCM", "Device")
 _COMMENT = Code("121106", "DCM", "Comment")
 _VOLUME = Code("118565006", "SCT", "Volume")
 _ATTENUATION = Code("112031", "DCM", "Attenuation Coefficient")
@@ -54,7 +54,7 @@ def write(findings: Findings, stream: BinaryIO, options: ExportOptions) -> None:
         )
     )
     # A source's malformed UID must be referred to as it is.
-    with warnings.catch_warnings(action="ignore"):
+    with quiet():
         dataset.update(_report(_group(findings, planes, options.roi)))
     identity.save(dataset, stream, ExplicitVRLittleEndian, options)
 
