@@ -41,6 +41,12 @@ def _why_not_hounsfield(values: Array) -> str | None:
     bone_like = np.mean((values > 850) & (values < 1250))
     if bone_like > 0.04 and bone_like > 3 * np.mean((values > -1100) & (values < -60)):
         return "soft tissue lies near 1024, as if offset by 1024"
+    if (
+        np.mean(values > -300) < 0.02
+        and low < -1100
+        and 0.04 < np.mean(abs(values + 940) < 40) < 0.9
+    ):
+        return "soft tissue lies where air should, as if offset by 1024 downwards"
     if low >= 0:
         guess = "rescaled to 0–255" if high <= 255 else "offset by 1024, or MR"
         return f"{span} with no air or fat, as if {guess}"

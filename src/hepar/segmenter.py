@@ -61,7 +61,7 @@ class Segmenter:
                 mask = scan.blank(np.uint8)
             else:
                 mask = on_scan_grid(prediction.probability, scan, threshold=0.5)
-        found = prediction.probability is not None
+        found = prediction.probability is not None and bool(mask.array.any())
         flags, doubtful = review(scan, mask, prediction) if found else ([], [])
         return Result(
             scan=scan,

@@ -29,5 +29,6 @@ class Settings:
             raise InputError(f"Expected window_hu to rise within -1024..3071, got {low}, {high}.")
         if not all(0.5 <= mm <= 20 for mm in (*self.coarse_spacing_mm, *self.fine_spacing_mm)):
             raise InputError("Expected spacings from 0.5 to 20 mm.")
-        if any(n % STRIDE or not 32 <= n <= 512 for n in (*self.coarse_patch, *self.fine_patch)):
-            raise InputError(f"Expected patch sides from 32 to 512, in multiples of {STRIDE}.")
+        # At 32 the deepest level is two voxels thick, where oneDNN's bfloat16 gradients are wrong.
+        if any(n % STRIDE or not 48 <= n <= 512 for n in (*self.coarse_patch, *self.fine_patch)):
+            raise InputError(f"Expected patch sides from 48 to 512, in multiples of {STRIDE}.")

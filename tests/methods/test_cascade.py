@@ -1,0 +1,75 @@
+"""The packaged model. Floors lie a little under the model card's figures."""
+
+import numpy as np
+import pytest
+from support.geometry import ORDERS, dice, stored_as
+
+import hepar
+from hepar.volume import Volume
+
+
+@pytest.fixture(scope="module")
+def real(data):
+    name = "lits_018.nii.gz"
+    return hepar.load(data / "val/images" / name), hepar.load_mask(data / "val/labels" / name)
+
+
+def test_finds_the_synthetic_liver(segmenter, abdomen):
+    result = segmenter(abdomen[0])
+    assert dice(result.mask, abdomen[1]) > 0.93
+    assert result.status == "ok"
+
+
+def test_all_48_voxel_orders_give_one_mask(segmenter, abdomen):
+    expected = segmenter(abdomen[0]).mask
+    for order in ORDERS:
+        scan = stored_as(abdomen[0], order)
+        mask = segmenter(scan).mask
+        assert np.array_equal(mask.affine, scan.affine)
+        assert np.array_equal(mask.array, stored_as(expected, order).array)
+
+
+def test_the_thread_count_changes_nothing(segmenter, abdomen):
+    assert np.array_equal(hepar.segment(abdomen[0], threads=1).mask, segmenter(abdomen[0]).mask)
+
+
+def test_clipping_and_nan_change_nothing(segmenter, abdomen):
+    scan = abdomen[0]
+    clipped = np.where(scan.array < -900, np.nan, scan.array.clip(-160, 240))
+    assert np.array_equal(segmenter(Volume(clipped, scan.affine)).mask, segmenter(scan).mask)
+
+
+@pytest.mark.parametrize(("split", "mean"), [("test", 0.955), ("external", 0.95)])
+def test_accuracy_on_real_scans(segmenter, data, split, mean):
+    scores = [
+        dice(segmenter(image).mask, hepar.load_mask(data / split / "labels" / image.name))
+        for image in sorted((data / split / "images").iterdir())
+    ]
+    assert np.mean(scores) > mean
+    assert min(scores) > 0.93
+
+
+def test_accuracy_on_the_chaos_series(segmenter, data):
+    mask = segmenter(data / "dicom" / "chaos_03.zip").mask
+    assert hepar.evaluate(mask, data / "dicom" / "chaos_03_liver.nii.gz").dice > 0.96
+
+
+def test_limbs_hold_no_liver(segmenter, data):
+    statuses = [segmenter(path).status for path in (data / "no_liver" / "images").iterdir()]
+    assert statuses == ["no_liver"] * 14
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_wrong_header_is_flagged_and_the_voxels_are_right(segmenter, real, axis):
+    scan, reference = real
+    result = segmenter(Volume(np.flip(scan.array, axis), scan.affine))
+    assert "orientation_suspect" in result.flags
+    assert dice(result.mask, np.flip(reference.array, axis)) > 0.95
+
+
+def test_part_of_a_liver_is_outlined_and_flagged(segmenter, real):
+    middle = int(np.median(np.nonzero(real[1].array)[2]))
+    scan, reference = (volume.cropped(np.s_[:, :, middle:]) for volume in real)
+    result = segmenter(scan)
+    assert result.flags == ["cut_off"]
+    assert dice(result.mask, reference) > 0.93

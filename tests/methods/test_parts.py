@@ -1,0 +1,26 @@
+import numpy as np
+
+from hepar.methods.parts import keep_only, main_parts
+
+
+def two_lobes():
+    mask = np.zeros((8, 8, 16), bool)
+    mask[:5, 1:7, 1:8] = mask[:3, 2:5, 11:14] = True
+    return mask
+
+
+def test_only_the_largest_part_stays():
+    assert main_parts(two_lobes(), []).sum() == 5 * 6 * 7
+
+
+def test_lobes_that_may_join_outside_the_scan_stay():
+    assert np.array_equal(main_parts(two_lobes(), [0, -1]), two_lobes())
+    assert main_parts(two_lobes(), [-1]).sum() == 5 * 6 * 7
+
+
+def test_holes_close_and_islands_go():
+    solid = main_parts(two_lobes(), [])
+    probability = np.where(two_lobes(), 0.9, 0.1)
+    probability[2, 3, 3:5] = 0.2
+    keep_only(probability, main_parts(probability > 0.5, []))
+    assert np.array_equal(probability > 0.5, solid)

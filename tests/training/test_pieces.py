@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+from torch.nn import functional
+
+from hepar.methods.runtime import Network
+from hepar.training import augment
+from hepar.training.cache import Prepared, informative_surface
+from hepar.training.cascade.networks import FineNetwork
+from hepar.training.cascade.tasks import class_shares
+from hepar.training.export import to_onnx
+from hepar.training.muon import orthogonalised
+from hepar.training.patches import Patch, any_pose, cut_patch, upsampled
+from hepar.training.unet import fold, unfold
+
+
+def test_unfold_undoes_fold():
+    field = torch.rand(2, 4, 6, 8)
+    assert torch.equal(fold(field)[:, 5], field[:, 1::2, ::2, 1::2])
+    assert torch.equal(unfold(fold(field)), field)
+
+
+def test_upsampled_is_trilinear():
+    field = torch.rand(3, 4, 5)
+    expected = functional.interpolate(field[None, None], (7, 9, 12), mode="trilinear")[0, 0]
+    assert torch.allclose(upsampled(field, (7, 9, 12)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(16, 200), (200, 16)])
+def test_orthogonalised_keeps_the_singular_vectors(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    core = left.T @ orthogonalised(matrix) @ right.T
+    assert torch.allclose(core, core.diag().diag(), atol=1e-4)
+    assert core.diag().min() > 0.6 and core.diag().max() < 1.25
+
+
+def test_the_boundary_class_is_the_livers_outer_voxel(abdomen):
+    liver = abdomen[1].array > 0
+    background, interior, boundary = class_shares(torch.tensor(liver).float(), 3)
+    assert np.array_equal(interior, ndimage.binary_erosion(liver, border_value=1))
+    assert np.array_equal(interior + boundary, liver) and np.array_equal(background, ~liver)
+
+
+def test_patches_prefer_the_busy_part_of_the_surface():
+    liver = np.zeros((20, 20, 40), bool)
+    liver[:10] = True
+    hu = np.where(liver, 100.0, 0)
+    hu[:, :, 20:] = np.random.default_rng(0).uniform(-160, 240, (20, 20, 20))
+    points = informative_surface(hu, liver, (-160, 240))
+    assert np.all(points[:, 0] == 9) and np.mean(points[:, 2] >= 20) > 0.7
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_patch_is_turned_by_its_pose_and_keeps_its_label(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    voxels = np.zeros((60, 60, 60), [("hu", "f2"), ("liver", "u1")])
+    voxels["hu"] = voxels["liver"] = np.indices(voxels.shape)[seed % 3]
+    np.save(tmp_path / "scan.npy", voxels)
+    scan = Prepared(tmp_path / "scan.npy", "", np.ones(3), np.zeros((1, 3)))
+    pose = any_pose(rng)
+    patch = cut_patch(scan, np.full(3, 30), pose, (16,) * 3, np.ones(3), rng, torch.device("cpu"))
+    slope = np.mean(np.gradient(patch.hu.numpy()), axis=(1, 2, 3))
+    assert slope @ pose[seed % 3] / np.linalg.norm(slope) > 0.95
+    assert torch.allclose(patch.hu, patch.liver * 255, atol=1e-3)
+
+
+@pytest.mark.parametrize("change", [augment.add_tumours, augment.shift_liver, augment.add_ascites])
+def test_a_change_stays_on_its_side_of_the_surface(abdomen, change):
+    scan, mask = (volume.upright().array.astype(np.float32) for volume in abdomen)
+    patch = Patch(torch.tensor(scan), torch.tensor(mask), torch.ones(1), np.array([4.0, 3, 3]))
+    change(patch, np.random.default_rng(1))
+    side = mask[patch.hu.numpy() != scan]
+    assert side.size > 100 and np.all(side == (change is not augment.add_ascites))
+    assert np.array_equal(patch.liver, mask)
+
+
+def test_the_exported_network_matches_at_another_size():
+    torch.manual_seed(0)
+    network = FineNetwork((8, 8, 8, 8), 3, use_context=True).eval()
+
+    def inputs(*shape):
+        hu = torch.rand(1, *shape) * 400 - 160
+        return {"hu": hu, "liver_hu": torch.tensor([90.0]), "context": torch.rand(1, *shape)}
+
+    exported = Network(to_onnx(network, inputs(32, 32, 32), ["probability"]), 1, "cpu")
+    given = inputs(16, 48, 32)
+    (found,) = exported(**{name: value.numpy() for name, value in given.items()})
+    logits = network.raw(**given).detach()
+    assert np.allclose(found, unfold(1 - logits.softmax(1)[:, 0]), atol=1e-3)

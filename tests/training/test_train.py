@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from support.geometry import dice
+
+import hepar
+from hepar import errors
+from hepar.methods.modelfile import read_model
+from hepar.outputs import write_volume
+from hepar.phantom import phantom
+from hepar.training import loop
+from hepar.volume import Volume
+
+SMALL = {
+    "coarse_spacing_mm": "7,7,7",
+    "fine_spacing_mm": "4,4,4",
+    "coarse_patch": "48,48,48",
+    "fine_patch": "48,48,48",
+    "coarse_widths": "8,16,16,16",
+    "fine_widths": "8,16,16,16",
+    "coarse_batch": 2,
+    "fine_batch": 2,
+    "coarse_steps": 4,
+    "fine_steps": 4,
+}
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    add_case(tmp_path / "set", 1)
+    add_case(tmp_path / "set", 2)
+    return tmp_path / "set"
+
+
+def add_case(folder, seed):
+    for volume, kind in zip(phantom((5.0, 5.0, 5.0), seed), ("images", "labels"), strict=True):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        write_volume(volume, folder / kind / f"{seed}.nii.gz")
+
+
+@pytest.fixture
+def train(cli, dataset):
+    def run(model, *words, **changes):
+        sets = [f"--set={name}={value}" for name, value in (SMALL | changes).items()]
+        return cli("train", "cascade", dataset, "-o", model, "--threads", 1, *sets, *words)
+
+    return run
+
+
+def test_a_trained_model_finds_an_unseen_liver(train, abdomen, tmp_path):
+    model = tmp_path / "m.hepar"
+    assert train(model, coarse_steps=200, fine_steps=120, rate=0.01).exit_code == 0
+    result = hepar.segment(abdomen[0], model=model)
+    assert dice(result.mask, abdomen[1]) > 0.85
+    assert result.volume_error_percent is None
+    assert read_model(model, "cascade").settings["fine_spacing_mm"] == [4, 4, 4]
+
+
+def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_path, monkeypatch):
+    train(tmp_path / "whole")
+    train(tmp_path / "seeded", "--seed", 1)
+    monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
+    step, steps = loop.Trainer._step, []
+
+    def interrupted(trainer, spent):
+        steps.append(trainer.state.step)
+        if len(steps) == 3:
+            raise KeyboardInterrupt
+        return step(trainer, spent)
+
+    monkeypatch.setattr(loop.Trainer, "_step", interrupted)
+    assert train(tmp_path / "parts", "--stage", "fine").exit_code == 1
+    assert train(tmp_path / "parts", "--stage", "fine").exit_code == 0
+    assert not (tmp_path / "parts").exists()
+    train(tmp_path / "parts", "--stage", "coarse")
+    assert steps == [0, 1, 2, 2, 3, 0, 1, 2, 3]
+    whole, parts, seeded = ((tmp_path / n).read_bytes() for n in ("whole", "parts", "seeded"))
+    assert whole == parts != seeded
+
+
+def test_a_time_budget_ends_the_run(train, tmp_path):
+    train(tmp_path / "m", "--minutes", 0.01, coarse_steps=10**6, fine_steps=10**6, context_share=0)
+    assert all(
+        0 < n < 1000 for n in read_model(tmp_path / "m", "cascade").training["steps"].values()
+    )
+    assert hepar.Segmenter(model=tmp_path / "m").model
+
+
+def test_a_run_may_grow_but_not_change(train, dataset, tmp_path):
+    model = tmp_path / "m"
+    train(model)
+    add_case(dataset, 3)
+    assert train(model, fine_steps=6).exit_code == 0
+    record = read_model(model, "cascade").training
+    assert (record["scans"], record["steps"]) == (3, {"coarse": 4, "fine": 6})
+    assert "other classes" in train(model, classes=2).stderr
+    assert "other cases" in train(model, "--exclude", "1").stderr
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"clases": 2}, "no setting"),
+        ({"rate": "fast"}, "look like"),
+        ({"fine_patch": "9,9,9"}, "16"),
+    ],
+)
+def test_a_wrong_setting_is_named_before_any_work(train, tmp_path, changes, cause):
+    run = train(tmp_path / "m", **changes)
+    assert run.exit_code == 1 and cause in run.stderr
+    assert not (tmp_path / "m.work").exists()
+
+
+def test_many_labels_are_refused_until_named(train, dataset, tmp_path):
+    for path in (dataset / "labels").iterdir():
+        mask = hepar.load(path)
+        write_volume(Volume(np.where(mask.array, 6, 3).astype(np.uint8), mask.affine), path)
+    assert "--labels" in train(tmp_path / "m").stderr
+    assert train(tmp_path / "m", "--labels", 6).exit_code == 0
+
+
+def test_a_missing_extra_names_its_install_command(train, tmp_path, monkeypatch):
+    monkeypatch.setattr(errors, "find_spec", lambda _: None)
+    run = train(tmp_path / "m")
+    assert run.exit_code == 1 and '[train]"' in run.stderr and len(run.stderr.splitlines()) == 1
