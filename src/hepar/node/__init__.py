@@ -1,0 +1,1 @@
+"""The DICOM node: receiver → spool → processing → delivery, run by `service`."""
