@@ -1,0 +1,175 @@
+"""The work on one scan: read, segment, write, record."""
+
+import errno
+import os
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from hepar import __version__
+from hepar.batch.fingerprint import digest, fingerprint
+from hepar.batch.records import Place, Record, matching_record
+from hepar.batch.scan import Scan
+from hepar.errors import HeparError, InputError, ModelError, OutputError
+from hepar.findings import ExportOptions
+from hepar.io.atomic import atomic_write
+from hepar.outputs import VOLUME_WRITERS, WRITERS, check_outputs
+from hepar.result import Result
+from hepar.segmenter import Segmenter, open_scan
+
+Row = dict[str, Any]
+
+THUMBNAIL_HEIGHT_PX = 200
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_LOADING = threading.Lock()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What all the jobs of a run share."""
+
+    method: str
+    model: Path | None
+    model_hash: str | None
+    threads: int
+    device: str
+    export: ExportOptions
+    endings: tuple[str, ...]
+    """The formats to write."""
+    all_endings: tuple[str, ...]
+    """With those of earlier runs, which must not outlive their result."""
+    version: str
+
+    @property
+    def recipe(self) -> str:
+        export = self.export.roi, self.export.anonymous
+        return digest((self.version, self.method, self.model_hash, *export))
+
+
+@dataclass(frozen=True)
+class Job:
+    scan: Scan
+    place: Place
+    settings: Settings
+
+    def current_record(self) -> Record | None:
+        """The record of an earlier run, unless the scan or the recipe has changed since."""
+        record = None if self.scan.error else matching_record(self.place, self.scan)
+        return record if record and record.recipe == self.settings.recipe else None
+
+    def finished_row(self) -> Row | None:
+        """The row of an earlier run, if that left nothing to do."""
+        record = self.current_record()
+        if record is None:
+            return None
+        outputs = map(self.place.output, record.endings(self.settings.endings))
+        return (
+            self.row(record) if all(map(Path.is_file, (self.place.thumbnail, *outputs))) else None
+        )
+
+    def row(self, record: Record) -> Row:
+        endings = record.endings(self.settings.endings)
+        ending = next((e for e in endings if e in VOLUME_WRITERS), next(iter(endings), None))
+        mask = ending and f"{self.place.stem}{ending}"
+        return {"scan": self.scan.name, "mask": mask, **record.fields, "error": None}
+
+    def fail(self, cause: str) -> Row:
+        """Take away any older result, and give the row that says why there is none."""
+        self.clear()
+        error = " ".join(cause.splitlines())
+        return {"scan": self.scan.name, "mask": None, "status": "failed", "error": error}
+
+    def clear(self) -> None:
+        outputs = map(self.place.output, self.settings.all_endings)
+        for path in (self.place.record, self.place.thumbnail, *outputs):
+            if path.is_file():
+                path.unlink(missing_ok=True)
+
+
+def format_endings(formats: Iterable[str]) -> tuple[str, ...]:
+    """The endings for format names such as "nii.gz" or ".STL"."""
+    endings = tuple(dict.fromkeys(f".{name.lower().lstrip('.')}" for name in formats))
+    if not endings or not set(endings) <= set(WRITERS):
+        known = ", ".join(ending[1:] for ending in WRITERS)
+        raise InputError(f"Expected formats among {known}; got {', '.join(formats) or 'none'}.")
+    return endings
+
+
+def process(job: Job, segmenter: Segmenter) -> Row:
+    """Do a job. What is wrong with its scan ends up in the row; a full disk ends the run."""
+    try:
+        return job.row(_segment(job, segmenter))
+    except Exception as error:  # One odd scan must not cost the rest of the night.
+        if any(getattr(e, "errno", None) in _DISK_FULL for e in (error, error.__cause__)):
+            raise OutputError(
+                f"The disk of {job.place.folder} is full. Free some space and repeat the "
+                "command; finished scans are kept."
+            ) from None
+        return job.fail(_cause(error))
+
+
+def process_on_worker(job: Job) -> Row:
+    """Do a job in a cluster's worker, which loads the model for its first one."""
+    if not job.place.record.parent.is_dir():
+        raise OutputError(
+            f"A worker cannot see {job.place.folder}. Keep the scans and the output folder on a "
+            "file system that all workers share, under the same path."
+        )
+    with _LOADING:
+        segmenter = _worker_segmenter(job.settings)
+    return process(job, segmenter)
+
+
+@lru_cache(maxsize=1)
+def _worker_segmenter(settings: Settings) -> Segmenter:
+    segmenter = Segmenter(settings.method, settings.model, settings.threads, settings.device)
+    if (__version__, segmenter.model) != (settings.version, settings.model_hash):
+        raise ModelError("A worker has another model or version of hepar. Install the same on all.")
+    return segmenter
+
+
+def _segment(job: Job, segmenter: Segmenter) -> Record:
+    started = time.perf_counter()
+    scan, place, settings = job.scan, job.place, job.settings
+    if scan.error:
+        raise InputError(scan.error)
+    before_reading = fingerprint(scan.files)
+    volume = open_scan(scan.load(settings.threads))
+    data_files = volume.source.files if volume.source and not scan.members else ()
+    data = fingerprint(data_files)
+    outputs = [place.output(ending) for ending in settings.endings]
+    outputs[0].parent.mkdir(parents=True, exist_ok=True)
+    check_outputs(outputs, volume, settings.export)
+    result = segmenter.run(volume, started)
+    names = [os.path.relpath(file, scan.path.parent) for file in data_files]
+    record = Record(settings.recipe, before_reading, names, data, result.to_dict())
+    if job.current_record() is None:
+        job.clear()
+    _write_missing(result, job, record.endings(settings.endings))
+    record.save(place)
+    return record
+
+
+def _write_missing(result: Result, job: Job, endings: Sequence[str]) -> None:
+    from hepar.report.preview import render
+
+    export = job.settings.export
+    for path in map(job.place.output, endings):
+        if not path.exists():
+            result.save(path, roi=export.roi, anonymous=export.anonymous)
+    with atomic_write(job.place.thumbnail) as stream:
+        render(result, THUMBNAIL_HEIGHT_PX).convert("RGB").save(stream, "JPEG", quality=85)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, HeparError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this scan. Use fewer workers, or crop it."
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}."
+    return f"Unexpected {type(error).__name__}: {error}"
