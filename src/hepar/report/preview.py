@@ -57,14 +57,14 @@ def three_planes(scene: Scene, height_px: int) -> Image.Image:
         for view, size in sizes.items()
     ]
     _draw_scale_bar(panels[0], px_per_mm)
-    return _side_by_side(panels)
+    return _tiled([panels])
 
 
-def axial_strip(scene: Scene, indices: list[int], height_px: int) -> Image.Image:
-    """The axial planes at `indices` side by side, each with its number in the scan."""
+def axial_montage(scene: Scene, rows: list[list[int]], height_px: int) -> Image.Image:
+    """The axial planes whose indices are in `rows`, each `height_px` high."""
     size = (round(_WIDTHS[AXIAL] * height_px), height_px)
     px_per_mm = fitting_scale(scene, AXIAL, size)
-    return _side_by_side([_panel(scene, AXIAL, index, size, px_per_mm) for index in indices])
+    return _tiled([[_panel(scene, AXIAL, k, size, px_per_mm) for k in row] for row in rows])
 
 
 def fitting_scale(scene: Scene, view: View, size_px: tuple[int, int]) -> float:
@@ -103,7 +103,7 @@ def _outline(plane: Array, placement: Array, size_px: tuple[int, int]) -> Image.
     size = (size_px[0] * _OVERSAMPLING, size_px[1] * _OVERSAMPLING)
     inside = np.asarray(_placed((plane != 0) * np.uint8(255), fine, size)) > 127
     grown, shrunk = inside, inside
-    for _ in range(max(1, round(size_px[1] / 260))):
+    for _ in range(max(1, round(size_px[1] / 200))):
         grown, shrunk = _dilated(grown), ~_dilated(~shrunk)
     return Image.fromarray((grown & ~shrunk) * np.uint8(255)).reduce(_OVERSAMPLING)
 
@@ -126,7 +126,8 @@ def _draw_scale_bar(panel: Image.Image, px_per_mm: float) -> None:
         _label(panel, (8, line - 3), f"{_SCALE_BAR_MM} mm", "ld")
 
 
-def _side_by_side(panels: list[Image.Image]) -> Image.Image:
-    for panel in panels[1:]:
-        ImageDraw.Draw(panel).line([(0, 0), (0, panel.height)], "#3a424c")
-    return Image.fromarray(np.hstack([np.asarray(panel) for panel in panels]))
+def _tiled(rows: list[list[Image.Image]]) -> Image.Image:
+    for row in rows:
+        for panel in row:
+            ImageDraw.Draw(panel).line([(0, panel.height), (0, 0), (panel.width, 0)], "#3a424c")
+    return Image.fromarray(np.vstack([np.hstack([*map(np.asarray, row)]) for row in rows]))

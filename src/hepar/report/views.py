@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from hepar.findings import Findings
-from hepar.volume import AIR_HU, Array, Box, Volume, bounding_box
+from hepar.volume import Array, Box, Volume, bounding_box
 
 WINDOW_HU = (-140, 260)
 
 _SKIN_HU = -400
-_MARGIN_MM = 15
+_COUCH_MM = 6
+_MARGIN_MM = 18
 _ABOVE_AND_BELOW_MM = 50
 _NO_LIVER_LENGTH_MM = 700
 _TOWARDS = {"L": (-1, 0, 0), "P": (0, -1, 0), "I": (0, 0, -1)}
@@ -90,7 +91,9 @@ def _region(scan: Volume, liver: Box | None) -> Box:
     reach = int((_ABOVE_AND_BELOW_MM if liver else _NO_LIVER_LENGTH_MM / 2) / scan.spacing_mm[0])
     levels = slice(max(start - reach, 0), min(stop + reach, scan.shape[0]))
     some = scan.array[levels][:: max((levels.stop - levels.start) // 8, 1)]
-    body = (np.nan_to_num(some, nan=AIR_HU) > _SKIN_HU).any(axis=0)
+    tissue, shift = some > _SKIN_HU, int(_COUCH_MM / scan.spacing_mm[1])
+    # The couch's shells are thin from front to back, and the body is not.
+    body: Array = np.any(tissue & np.roll(tissue, shift, 1) & np.roll(tissue, -shift, 1), axis=0)
     if liver:
         body[liver[1:]] = True
     across = bounding_box(body, margin=(_MARGIN_MM / scan.spacing_mm[1:]).astype(int))
