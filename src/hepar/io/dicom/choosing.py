@@ -44,7 +44,7 @@ def _merits(stack: Stack, exam: Sequence[Stack]) -> tuple[Any, ...]:
     length_mm = float(np.ptp(grid.corners_mm[:, 2]))
     step_mm = round(float(grid.spacing_mm[2]), 1)
     return (
-        stack.unfit is None,
+        not (stack.unfit or stack.layout.problem),
         not _PROJECTION.search(" ".join((traits.description, *traits.image_type))),
         not _is_elsewhere(stack),
         length_mm >= _LIVER_LENGTH_MM,

@@ -1,9 +1,9 @@
 """From the images of an export to its numbered volumes."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -56,7 +56,7 @@ class Stack:
     def description(self) -> str:
         """One line that does not say who the patient is."""
         count = len(self.images)
-        step = f" at {self.layout.grid.spacing_mm[2]:.3g} mm"
+        step = "" if self.layout.problem else f" at {self.layout.grid.spacing_mm[2]:.3g} mm"
         parts = (
             self.traits.description or "CT",
             f"phase {self.phase}" if self.phase else "",
@@ -67,9 +67,10 @@ class Stack:
 
 def find_stacks(contents: Contents) -> list[Stack]:
     """The volumes, numbered by patient, exam, DICOM series number and order of scanning."""
-    damage = _Damage(contents)
+    distinct = _without_copies(contents.images)
+    damage = _Damage(contents.damaged, distinct)
     stacks: list[Stack] = []
-    exams = grouped(_without_copies(contents.images), lambda image: image.traits.visit.key)
+    exams = grouped(_with_one_study(distinct), lambda image: image.traits.visit.key)
     for exam in sorted(exams, key=lambda images: min(image.traits.visit for image in images)):
         found = [
             volume
@@ -102,11 +103,25 @@ def _without_copies(images: list[Image]) -> list[Image]:
     return sorted(kept.values(), key=lambda image: (image.member, image.frame or 0))
 
 
+def _with_one_study(images: list[Image]) -> Iterator[Image]:
+    """Some converters give each slice of a series a new study UID. The first stands for all."""
+
+    def owner(image: Image) -> tuple[Any, ...]:
+        return image.traits.visit._replace(study_uid=""), image.traits.series_uid
+
+    for series in grouped(images, owner):
+        first = series[0].traits
+        studies = {image.traits.visit.study_uid for image in series}
+        if first.series_uid and len(studies) == len(series) > 1:
+            series = [i._replace(traits=replace(i.traits, visit=first.visit)) for i in series]
+        yield from series
+
+
 def _series_key(image: Image) -> tuple[Any, ...]:
     traits = image.traits
     if traits.series_uid:
         return traits.series_number, traits.series_uid
-    rest = traits.frame_of_reference_uid, traits.description, image.member.folder
+    rest = image.member.folder, traits.description, traits.frame_of_reference_uid
     return traits.series_number, "", *rest
 
 
@@ -133,12 +148,12 @@ class _Damage:
     DICOM at all counts only if it is named as their slices are.
     """
 
-    def __init__(self, contents: Contents) -> None:
-        intact = {image.sop_instance_uid for image in contents.images} - {""}
+    def __init__(self, damaged: list[Damaged], images: list[Image]) -> None:
+        intact = Counter(image.sop_instance_uid for image in images if image.frame in (None, 1))
         self._files: dict[tuple[str, ...], list[Damaged]] = defaultdict(list)
-        for file in contents.damaged:
-            if file.sop_instance_uid in intact:
-                continue
+        for file in damaged:
+            if file.sop_instance_uid and intact[file.sop_instance_uid] == 1:
+                continue  # A bad copy of a slice that is there.
             if file.series_uid:
                 self._files["series", file.series_uid].append(file)
             elif file.is_dicom:

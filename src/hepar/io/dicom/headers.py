@@ -24,6 +24,7 @@ _CT_CLASSES = (
     uid.LegacyConvertedEnhancedCTImageStorage,
 )
 _READ_STEPS_BYTES = (16 << 10, 256 << 10, 4 << 20, MAX_HEADER_BYTES)
+_SERIES_UID, _AFTER_IDENTITY = 0x0020000E, 0x00210000
 _FUNCTIONAL_GROUPS = (
     "UnassignedSharedConvertedAttributesSequence",
     "UnassignedPerFrameConvertedAttributesSequence",
@@ -97,8 +98,8 @@ def _add_file(contents: Contents, export: Export, member: Member) -> None:
         contents.images += list(_images(contents, member, header, elements, instance_uid))
     except ValueError as error:
         # The last element of a file that was cut short may be only a part of itself.
-        series_uid = traits.series_uid if max(elements, default=0) > 0x0020000E else ""
-        contents.damaged.append(Damaged(member, str(error), True, series_uid, instance_uid))
+        uids = (traits.series_uid, instance_uid) if max(elements, default=0) > _SERIES_UID else ()
+        contents.damaged.append(Damaged(member, str(error), True, *uids))
 
 
 def _parse_enough(export: Export, member: Member) -> Parsed | None:
@@ -107,22 +108,38 @@ def _parse_enough(export: Export, member: Member) -> Parsed | None:
         data = read_start(export, member, limit)
         if data is None:
             return None
-        last = max(member.size_bytes, len(data)) < limit or limit == MAX_HEADER_BYTES
-        try:
-            parsed = parse(data)
-        except Exception:
-            if last:
-                raise
-            continue
-        if parsed.pixels_at is not None or last or _is_another_class(parsed.header):
+        whole = max(member.size_bytes, len(data)) < limit
+        # A broken copy may end in zeros, which pydicom would take for millions of empty elements.
+        data = data[: len(data.rstrip(b"\0")) + 16]
+        parsed = _try_parse(data)
+        if parsed and parsed.pixels_at is not None:
+            return parsed
+        start = _try_parse(data, _AFTER_IDENTITY) or _try_parse(data, 0)
+        if start and _is_another_class(start.header):
+            return start
+        if whole:
             break
-    return parsed
+    if not (parsed or start):
+        raise EOFError
+    return parsed or start
+
+
+def _try_parse(data: bytes, *end_tag: int) -> Parsed | None:
+    try:
+        return parse(data, *end_tag)
+    except MemoryError:
+        raise
+    except Exception:
+        return None
 
 
 def _is_another_class(header: Dataset) -> bool:
-    # A file that was cut within this UID names no class, or a wrong one, and has nothing after it.
-    sop_class = _meta(header, "MediaStorageSOPClassUID") or header.get("SOPClassUID")
-    return len(header) > 0 and bool(sop_class) and sop_class not in _CT_CLASSES
+    # The element that follows a UID shows that the file was not cut within it.
+    if "TransferSyntaxUID" in header.file_meta:
+        sop_class = _meta(header, "MediaStorageSOPClassUID")
+    else:
+        sop_class = header.get("SOPClassUID", "") if "Modality" in header else ""
+    return bool(sop_class) and sop_class not in _CT_CLASSES
 
 
 def _other_kind(traits: Traits, parsed: Parsed) -> str | None:
@@ -136,6 +153,8 @@ def _other_kind(traits: Traits, parsed: Parsed) -> str | None:
     if "LOCALIZER" in traits.image_type:
         return "CT localizer"
     placed = traits.orientation or "PerFrameFunctionalGroupsSequence" in parsed.header
+    if parsed.pixels_at is None:
+        return None
     if traits.colour or (not placed and "DERIVED" in traits.image_type):
         return "CT screen picture"
     return None
@@ -164,6 +183,7 @@ def _images(
             temporal_position=_number(
                 merged, "TemporalPositionIndex", "TemporalPositionIdentifier"
             ),
+            stack_id=_code(merged, "StackID"),
             instance=_number(merged, "InstanceNumber"),
             time=_code(merged, "FrameAcquisitionDateTime")
             or _code(merged, "AcquisitionTime")

@@ -59,6 +59,7 @@ class Image(NamedTuple):
     intercept: float
     acquisition: float
     temporal_position: float
+    stack_id: str
     instance: float
     time: str
 

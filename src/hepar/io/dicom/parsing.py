@@ -13,6 +13,7 @@ from pydicom.uid import DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian
 from hepar.io.dicom.files import Export, Member, inflate
 
 _PIXEL_DATA = 0x7FE00010
+_UID_ROOT = b"1.2.840.10008."
 _MAGIC = slice(128, 132)
 _META_LENGTH = slice(140, 144)
 _DEFLATED = DeflatedExplicitVRLittleEndian.encode()
@@ -41,7 +42,7 @@ def read_start(export: Export, member: Member, limit_bytes: int) -> bytes | None
     data = export.read(member, limit_bytes)
     if data[_MAGIC] != b"DICM":
         # Old archives leave out the preamble and start with an element of group 2 or 8.
-        return data if data[:2] in (b"\2\0", b"\x08\0") and data[3:4] == b"\0" else None
+        return data if data[:2] in (b"\2\0", b"\x08\0") and _UID_ROOT in data[:1024] else None
     end = _META_LENGTH.stop + int.from_bytes(data[_META_LENGTH], "little")
     if _DEFLATED in data[: min(end, 1024)]:
         # pydicom would inflate it whole, whatever its size.
@@ -49,8 +50,8 @@ def read_start(export: Export, member: Member, limit_bytes: int) -> bytes | None
     return data
 
 
-def parse(data: bytes) -> Parsed:
-    """Parse up to the pixels. pydicom raises errors of many kinds on damaged data."""
+def parse(data: bytes, end_tag: int = _PIXEL_DATA) -> Parsed:
+    """Parse up to the pixels, or `end_tag`. pydicom raises errors of many kinds on damaged data."""
     stream = BytesIO(data)
     pixels_at, pixels_length = None, 0
 
@@ -59,7 +60,7 @@ def parse(data: bytes) -> Parsed:
         number = int(tag)
         if number == _PIXEL_DATA:
             pixels_at, pixels_length = stream.tell(), length
-        return number >= _PIXEL_DATA or number == 0
+        return number >= end_tag or number == 0
 
     header = read_partial(stream, at_end, force=True)
     header.buffer = None  # Otherwise every header would keep its file's pixels in memory.

@@ -18,7 +18,7 @@ Run = list[Placed]
 """In rising order of distance."""
 
 _MARKS: tuple[Callable[[Image], Any], ...] = (
-    lambda image: image.temporal_position,
+    lambda image: (image.temporal_position, image.stack_id),
     lambda image: (image.traits.image_type, image.traits.kernel, image.traits.description),
     lambda image: image.traits.thickness_mm,
     lambda image: image.member.name if image.frame else "",
@@ -78,30 +78,38 @@ def _split_by(run: Run, mark: Callable[[Image], Any]) -> list[Run]:
 
 
 def _split_in_order(run: Run, order: Callable[[Image], Any]) -> list[Run]:
-    """Passes from the order of the images: the nth at each position, or sweep after sweep."""
+    """Passes from the order of the images, or none if that order is not one of scanning."""
     steps = _split_by(run, order)
     if any(map(_repeats, steps)):
         return []
     sequence = [placed for step in steps for placed in step]
     stays = [abs(b[0] - a[0]) <= SAME_PLANE_MM for a, b in pairwise(sequence)]
-    passes: list[Run] = [sequence[:1]]
-    if sum(stays) == _repeats(run):
-        visit = 0
-        for placed, stay in zip(sequence[1:], stays, strict=True):
-            visit = visit + 1 if stay else 0
-            passes += [[]] if visit == len(passes) else []
-            passes[visit].append(placed)
-    else:
-        for placed, stay in zip(sequence[1:], stays, strict=True):
-            sweep = passes[-1]
-            ahead = (placed[0] - sweep[-1][0]) * (sweep[-1][0] - sweep[0][0]) >= 0
-            sweep.append(placed) if ahead and not stay else passes.append([placed])
-    passes = [sorted(part, key=lambda placed: placed[0]) for part in passes]
-    return [] if len(passes) > 2 * len(run) / _positions(run) + 1 else passes
+    passes = (_by_visit if sum(stays) == _repeats(run) else _by_sweep)(sequence, stays)
+    mean_visits = len(run) / (len(run) - _repeats(run))
+    if len(passes) > 2 * mean_visits + 1:
+        return []
+    return [sorted(part, key=lambda placed: placed[0]) for part in passes]
 
 
-def _positions(run: Run) -> int:
-    return len(run) - _repeats(run)
+def _by_visit(sequence: list[Placed], stays: list[bool]) -> list[list[Placed]]:
+    """The table stayed at each position: pass n is the nth image of each."""
+    passes = defaultdict(list, {0: sequence[:1]})
+    visit = 0
+    for placed, stay in zip(sequence[1:], stays, strict=True):
+        visit = visit + 1 if stay else 0
+        passes[visit].append(placed)
+    return list(passes.values())
+
+
+def _by_sweep(sequence: list[Placed], stays: list[bool]) -> list[list[Placed]]:
+    """A pass ends where the table stops or turns back."""
+    passes = [sequence[:1]]
+    for placed, stay in zip(sequence[1:], stays, strict=True):
+        first, last = passes[-1][0][0], passes[-1][-1][0]
+        if stay or (placed[0] - last) * (last - first) < 0:
+            passes.append([])
+        passes[-1].append(placed)
+    return passes
 
 
 def _joined(acquisitions: Iterable[list[Run]]) -> list[Run]:

@@ -134,7 +134,7 @@ class _Frames:
         else:
             values = self._decompress(self._decoder, frame)
             if self._decoder == "jpeg2k_decode":
-                bits = int(get_j2k_parameters(frame).get("precision", bits))  # type: ignore[call-overload]
+                bits = int(get_j2k_parameters(frame).get("precision", bits))
         # Shifting up and down clears the unused bits, or fills them with the sign.
         unused = 8 * self._stored.itemsize - bits
         return ((values << unused) >> unused if unused > 0 else values).reshape(self._shape)
