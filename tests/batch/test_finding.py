@@ -129,3 +129,11 @@ def test_a_listed_folder_that_is_gone_loses_its_mask(scans, out):
     assert segment_all(scans / "list.csv", out).rows[0]["mask"] == "p1.nii.gz"
     shutil.rmtree(scans / "p1")
     assert segment_all(scans / "list.csv", out).failed and not list(out.glob("*.nii.gz"))
+
+
+def test_whole_copies_get_a_row_each_and_a_split_series_gets_one(scans, out):
+    copied, split = ct_images(block_scan()), ct_images(block_scan(10))
+    parts = {"a": copied, "b": copied, "c": copied[:8], "d/1": split[:8], "d/2": split[8:]}
+    for name, images in parts.items():
+        save_images(images, scans / name)
+    assert volumes(segment_all(scans, out)) == {"a": 64, "b": 64, "d": 125}

@@ -1,7 +1,7 @@
 """The DICOM scans under a folder or in a zip: one for each exam."""
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,14 +10,14 @@ from hepar.batch.fingerprint import digest
 from hepar.batch.scan import Scan
 from hepar.errors import InputError
 from hepar.io.dicom.exams import Exam, find_exams
-from hepar.io.dicom.files import Export
-from hepar.io.dicom.headers import read_headers
+from hepar.io.dicom.files import Export, Member
+from hepar.io.dicom.headers import Contents, read_headers
 from hepar.io.formats import case_name
 
 
 def scans_in_folder(root: Path, files: Sequence[Path]) -> list[Scan]:
     """The exams under `root`, named from it, and those `.dcm` `files` that are beyond reading."""
-    exams = _exams_by_folder(root)
+    exams = _with_copies(_exams_by_folder(root), files)
     scans = [_folder_scan(root, exam) for exam in exams]
     return _told_apart([*scans, *_beyond_reading(root, files, exams)])
 
@@ -56,6 +56,36 @@ def _exams_by_folder(folder: Path) -> list[Exam]:
     return kept
 
 
+def _with_copies(exams: list[Exam], files: Sequence[Path]) -> list[Exam]:
+    """Give each folder that holds a whole copy of an exam's volume an exam of its own.
+
+    A search keeps one copy of each image, so one file of each folder is looked up among those.
+    """
+    owners = {i.sop_instance_uid: e for e in exams if e.best for i in e.best.images}
+    folders: dict[Path, list[Path]] = defaultdict(list)
+    for file in files:
+        folders[file.parent].append(file)
+    holders: dict[Exam, list[Path]] = defaultdict(list)
+    for folder, held in folders.items():
+        for image in _contents(held[len(held) // 2]).images[:1]:
+            if image.sop_instance_uid and image.sop_instance_uid in owners:
+                holders[owners[image.sop_instance_uid]].append(folder)
+    return [copy for exam in exams for copy in _whole_copies(exam, holders[exam]) or [exam]]
+
+
+def _whole_copies(exam: Exam, folders: list[Path]) -> list[Exam]:
+    if len(folders) < 2 or not exam.visit.study_uid:
+        return []
+    found = (copy for folder in folders for copy in find_exams(folder))
+    whole = exam.series_uid, len(exam.members)
+    return [copy for copy in found if (copy.series_uid, len(copy.members)) == whole]
+
+
+def _contents(file: Path) -> Contents:
+    with Export(file.parent) as export:
+        return read_headers(export, [Member(file.name, file.stat().st_size)])
+
+
 def _folder_scan(root: Path, exam: Exam) -> Scan:
     alone = len(exam.members) == 1 and exam.best is not None
     path = exam.files[0] if alone else exam.path / exam.folder
@@ -76,9 +106,7 @@ def _beyond_reading(root: Path, files: Sequence[Path], exams: list[Exam]) -> Ite
             continue
         if file.parent not in with_exam:
             done.add(file.parent)
-        with Export(file) as export:
-            damaged = read_headers(export, export.members()).damaged
-        if damaged:
+        if damaged := _contents(file).damaged:
             scan = _at(root, file if file.parent in with_exam else file.parent)
             yield replace(scan, error=f"{file} {damaged[0].cause}. Copy or export it again.")
 

@@ -10,6 +10,7 @@ from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
+from textwrap import shorten
 from typing import Any, TypeVar
 
 from hepar.errors import HeparError, InputError
@@ -47,7 +48,8 @@ def dask_client(workers: int | None = None, scheduler: str | None = None) -> Ite
     import distributed
 
     with ExitStack() as stack:
-        stack.enter_context(_silenced("distributed"))
+        for logger in ("distributed", "distributed.client"):
+            stack.enter_context(_silenced(logger))
         cluster: Any = scheduler
         if scheduler is None:
             stack.enter_context(dask.config.set(_LOCAL_CONFIG))
@@ -85,24 +87,31 @@ def on_cluster(
             running[key] = job
             finished.add(client.submit(partial(function, job), key=key))
 
-    submit(_BACKLOG)
-    for future in finished:
-        job = running.pop(future.key)
-        try:
-            outcome = future.result()
-        except KilledWorker:
-            outcome = lost(job)
-        except HeparError:
-            raise
-        except Exception as error:  # Dask hands on whatever any of its processes raised.
-            cause = " ".join(str(error).split())[:200]
-            raise HeparError(
-                f"The cluster stopped working ({type(error).__name__}: {cause}).\nCheck that its "
-                "scheduler and workers run and have hepar installed, then repeat the command."
-            ) from error
-        future.release()
-        yield job, outcome
-        submit(1)
+    with _explained():
+        submit(_BACKLOG)
+        for future in finished:
+            job = running.pop(future.key)
+            try:
+                outcome = future.result()
+            except KilledWorker:
+                outcome = lost(job)
+            future.release()
+            yield job, outcome
+            submit(1)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except HeparError:
+        raise
+    except Exception as error:  # Dask hands on whatever any of its processes raised.
+        cause = shorten(f"{type(error).__name__}: {error}", 140, placeholder=" ...")
+        raise HeparError(
+            f"The cluster stopped working ({cause}).\nCheck that its scheduler and workers run "
+            "and have hepar installed, then repeat the command."
+        ) from error
 
 
 def _local_cluster(workers: int | None) -> Any:
