@@ -44,8 +44,8 @@ def test_thick_slices():
 def test_doubtful_slices_are_counted_in_the_scans_own_order(order):
     scan, mask = scene(np.s_[20:40, 20:40, 5:25])
     probability = mask.array.astype(np.float32)
-    assert review(scan, mask, Prediction(Volume(probability, mask.affine).upright())) == ([], [])
+    assert review(scan, mask, Prediction(mask.upright(), min_confidence=0.9)) == ([], [])
     probability[:, :, 6:9] = 0.45
-    prediction = Prediction(Volume(probability, mask.affine).upright())
+    prediction = Prediction(Volume(probability, mask.affine).upright(), min_confidence=0.9)
     found = review(stored_as(scan, order), stored_as(mask, order), prediction)
     assert found == (["low_confidence"], [21, 22, 23] if order[1][2] else [6, 7, 8])

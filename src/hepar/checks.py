@@ -8,13 +8,13 @@ from hepar.volume import Array, Volume
 _CUT_AREA_MM2 = 100.0
 _THICK_SLICE_MM = 5.05
 _BELOW_FAT_HU = -150
-MIN_CONFIDENCE = 0.93
-"""Calibrated by `benchmarks/stress.py`."""
 
 
 def review(scan: Volume, mask: Volume, prediction: Prediction) -> tuple[list[str], list[int]]:
     """The flags of a mask that holds a liver, and its doubtful slices."""
-    unsure = prediction.probability is not None and confidence(prediction) < MIN_CONFIDENCE
+    unsure = (
+        prediction.probability is not None and confidence(prediction) < prediction.min_confidence
+    )
     raised = {
         "cut_off": is_cut_off(scan, mask),
         "orientation_suspect": prediction.orientation_suspect,

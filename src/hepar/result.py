@@ -1,12 +1,13 @@
 """What segmenting a scan gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hepar.errors import InputError
 from hepar.findings import ExportOptions, Findings
 from hepar.io import AnyPath
 from hepar.io.atomic import check_destination
@@ -19,6 +20,8 @@ from hepar.volume import Volume
 class Result(Findings):
     working_probability: Volume | None = None
     """The probability on the method's own cropped grid."""
+    working_maps: dict[str, Volume] = field(default_factory=dict)
+    """The probabilities of the method's steps by name, each on its own grid."""
     confidence: float | None = None
     """The method's own score for its outline, at most 1; a low one raises `low_confidence`."""
     other_inputs: tuple[Path, ...] = ()
@@ -31,6 +34,13 @@ class Result(Findings):
             return Volume(self.mask.array.astype(np.float32), self.mask.affine, self.mask.source)
         return on_scan_grid(self.working_probability, self.scan)
 
+    def map(self, name: str) -> Volume:
+        """One of `working_maps` in float32 on the scan's grid."""
+        if name not in self.working_maps:
+            known = ", ".join(self.working_maps) or "none"
+            raise InputError(f"There is no map {name!r}. This result has: {known}.")
+        return on_scan_grid(self.working_maps[name], self.scan)
+
     def save(self, path: AnyPath, **options: Any) -> None:
         """Write the format that the name asks for. `options` are those of `ExportOptions`."""
         path, choices = Path(path).expanduser(), ExportOptions(**options)
@@ -38,11 +48,11 @@ class Result(Findings):
         check_outputs([path], self.scan, choices)
         write_findings(self, path, choices)
 
-    def save_probability(self, path: AnyPath) -> None:
-        """Write `probability` as NIfTI, NRRD or MetaImage."""
+    def save_probability(self, path: AnyPath, name: str | None = None) -> None:
+        """Write `probability`, or the map `name`, as NIfTI, NRRD or MetaImage."""
         path = Path(path).expanduser()
         check_destination(path, input_files(self.scan) + self.other_inputs)
-        write_volume(self.probability, path)
+        write_volume(self.probability if name is None else self.map(name), path)
 
 
 def on_scan_grid(probability: Volume, scan: Volume, threshold: float | None = None) -> Volume:

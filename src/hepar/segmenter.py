@@ -72,6 +72,7 @@ class Segmenter:
             doubtful_slices=doubtful,
             volume_error_percent=self._method.volume_error_percent,
             working_probability=prediction.probability,
+            working_maps=prediction.maps,
             confidence=confidence(prediction) if found else None,
             other_inputs=(self._model,) if self._model else (),
             seconds=time.perf_counter() - started,

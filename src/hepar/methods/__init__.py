@@ -1,6 +1,6 @@
 """Segmentation methods, each a package behind one protocol."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -24,6 +24,10 @@ class Prediction:
     """The anatomy does not lie as the header says."""
     second_opinion: "Volume | None" = None
     """Another estimate of the probability, on the same grid, where the method has one."""
+    min_confidence: float = 0.0
+    """The method's calibrated floor for `hepar.checks.confidence`."""
+    maps: "dict[str, Volume]" = field(default_factory=dict)
+    """The probabilities of the method's steps by name, each on a grid parallel to the scan's."""
 
 
 class Method(Protocol):

@@ -19,6 +19,8 @@ _MIN_LIVER_ML = 10.0
 _MAX_BOX_ML = 100_000.0
 _MARGINS_MM = (15.0, 30.0, 30.0)
 """Around the coarse liver, and then added each time that the fine one reaches the box's side."""
+_MIN_CONFIDENCE = 0.92
+"""Calibrated with `benchmarks/stress.py`."""
 _POSE_EVIDENCE = 0.7
 """How much better than the header's a pose must fit. A sure mirroring fits better by 2."""
 
@@ -47,7 +49,7 @@ class Cascade:
         probability, context = self.outline(scan, rough, liver_hu)
         if np.count_nonzero(probability.array > 0.5) * probability.grid.voxel_ml < _MIN_LIVER_ML:
             return Prediction(None)
-        return Prediction(probability, bool(suspect), context)
+        return Prediction(probability, bool(suspect), context, _MIN_CONFIDENCE, {"coarse": rough})
 
     def locate(self, scan: Volume) -> tuple[Volume | None, float, Array]:
         """The coarse probability, the liver's median HU, and the turn from array to body axes."""
