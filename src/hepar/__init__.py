@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from hepar.errors import HeparError as HeparError
     from hepar.io import load as load
     from hepar.io import load_mask as load_mask
+    from hepar.io.listing import inspect as inspect
     from hepar.metrics import Scores as Scores
     from hepar.metrics import evaluate as evaluate
     from hepar.result import Result as Result
@@ -26,6 +27,7 @@ _HOMES = {
     "Volume": "volume",
     "evaluate": "metrics",
     "from_mask": "segmenter",
+    "inspect": "io.listing",
     "load": "io",
     "load_mask": "io",
     "segment": "segmenter",

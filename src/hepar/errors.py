@@ -1,5 +1,7 @@
 """Refusals. Each message is one or two lines with the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -21,6 +23,15 @@ class ModelError(HeparError):
 
 class MissingExtraError(HeparError):
     """An optional part of hepar that is not installed."""
+
+
+@contextmanager
+def refusing_unreadable(path: object) -> Iterator[None]:
+    """Turn a failure of the file system into a refusal that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
 def require_extra(extra: str, *modules: str) -> None:

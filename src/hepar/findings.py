@@ -20,6 +20,7 @@ FLAGS = {
     ),
     "thick_slices": "The slices are over 5 mm apart, so the outline and the volume are less exact.",
     "low_confidence": "The method is unsure of this outline. Check it before you use it.",
+    "images_missing": "Images of the series are missing. Send it again, whole.",
 }
 
 

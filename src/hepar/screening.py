@@ -11,6 +11,8 @@ _SAMPLES_A_SIDE = 64
 
 def check_scan(scan: Volume) -> None:
     """Refuse a single slice, an impossible size, and values that are not Hounsfield units."""
+    if scan.source and scan.source.refusal:
+        raise InputError(scan.source.refusal)
     name = scan.source.path if scan.source else "The scan"
     check_shape(name, scan.shape)
     check_space(name, scan.grid)

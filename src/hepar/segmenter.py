@@ -40,7 +40,8 @@ class Segmenter:
             raise InputError(f"Expected at least 1 thread, got {threads}.")
         self.method = method.lower()
         self._model = None if model is None else Path(model).expanduser()
-        self._method = load_method(self.method, self._model, threads or available_cpus(), device)
+        self._threads = threads or available_cpus()
+        self._method = load_method(self.method, self._model, self._threads, device)
         self._pools = ThreadpoolController()
 
     @property
@@ -50,7 +51,7 @@ class Segmenter:
 
     def __call__(self, scan: AnyPath | Volume, series: int | None = None) -> Result:
         started = time.perf_counter()
-        return self.run(open_scan(scan, series), started)
+        return self.run(open_scan(scan, series, self._threads), started)
 
     def run(self, scan: Volume, started: float) -> Result:
         """Segment a scan from `open_scan`, counting the time from `perf_counter()` = `started`."""
@@ -79,11 +80,16 @@ class Segmenter:
         )
 
 
-def open_scan(scan: AnyPath | Volume, series: int | None = None) -> Volume:
+def open_scan(
+    scan: AnyPath | Volume,
+    series: int | None = None,
+    threads: int | None = None,
+    outlined_in: AnyPath | None = None,
+) -> Volume:
     """The scan, read if it is a path, and refused unless it is a CT volume."""
     if isinstance(scan, np.ndarray):
         raise InputError("An array has no voxel size. Pass hepar.Volume(array, affine).")
-    volume = scan if isinstance(scan, Volume) else load(scan, series)
+    volume = scan if isinstance(scan, Volume) else load(scan, series, threads, outlined_in)
     check_scan(volume)
     return volume
 
@@ -92,11 +98,12 @@ def open_together(
     scan: AnyPath | Volume, series: int | None = None, **choices: Any
 ) -> tuple[Volume, Segmenter]:
     """Read a scan while a `Segmenter(**choices)` loads, unless only one thread may run."""
-    if (choices.get("threads") or available_cpus()) == 1:
-        return open_scan(scan, series), Segmenter(**choices)
+    threads = choices.get("threads") or available_cpus()
+    if threads == 1:
+        return open_scan(scan, series, threads), Segmenter(**choices)
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(Segmenter, **choices)
-        return open_scan(scan, series), loading.result()
+        return open_scan(scan, series, threads), loading.result()
 
 
 def segment(
@@ -124,7 +131,7 @@ def from_mask(
 ) -> Result:
     """The result for a corrected mask or contour of `scan`, marked as not automatic."""
     started = time.perf_counter()
-    volume = open_scan(scan, series)
+    volume = open_scan(scan, series, outlined_in=None if isinstance(mask, Volume) else mask)
     if isinstance(mask, Volume):
         given = liver_mask(mask, labels)
     else:

@@ -30,6 +30,8 @@ class Source:
     series_uid: str | None = None
     """From DICOM: the UID, or "" where it was erased. None for other formats."""
     study_date: str | None = None
+    refusal: str | None = None
+    """The whole message, if the headers show that this volume must not be segmented."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """Reading a list of scans, as typed or as saved from a spreadsheet."""
 
-import csv
-import io
 import os
 import re
 from collections.abc import Iterator
@@ -9,7 +7,7 @@ from pathlib import Path
 
 from hepar.errors import InputError
 from hepar.io.formats import case_name
-from hepar.io.tables import read_text
+from hepar.io.tables import split_rows
 
 LIST_ENDINGS = (".csv", ".tsv", ".txt")
 MAX_LIST_BYTES = 100_000_000
@@ -26,7 +24,9 @@ def read_list(path: Path) -> list[tuple[str, Path]]:
     The paths are in the column, among those with a known heading or else among all, in which
     most cells name something that exists. That also settles the separator.
     """
-    tables = _tables(path)
+    if path.stat().st_size > MAX_LIST_BYTES:
+        raise InputError(f"{path} is over {MAX_LIST_BYTES // 10**6} MB, the limit for a list.")
+    tables = split_rows(path)
     headed = [column for rows in tables for column in _headed_columns(rows)]
     bare = [column for rows in tables for column in _bare_columns(rows, path)]
     best = _best_columns(headed, path)
@@ -36,21 +36,6 @@ def read_list(path: Path) -> list[tuple[str, Path]]:
             raise InputError(f"{path} has several columns of paths. Head the right one 'scan'.")
     entries = next(iter(best or headed or bare), ())
     return [(entry, _locate(entry, path)) for entry in entries]
-
-
-def _tables(path: Path) -> list[list[list[str]]]:
-    """The rows that are not empty, as each separator would split them."""
-    if path.stat().st_size > MAX_LIST_BYTES:
-        raise InputError(f"{path} is over {MAX_LIST_BYTES // 10**6} MB, the limit for a list.")
-    text = read_text(path)
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.")
-    readers = (csv.reader(io.StringIO(text), delimiter=d, skipinitialspace=True) for d in ",;\t")
-    try:
-        tables = [[[cell.strip() for cell in row] for row in reader] for reader in readers]
-    except csv.Error as error:
-        raise InputError(f"{path} is not a CSV file ({error}). Save it as CSV.") from error
-    return [[row for row in rows if any(cell.strip(",;") for cell in row)] for rows in tables]
 
 
 def _headed_columns(rows: list[list[str]]) -> Iterator[tuple[str, ...]]:

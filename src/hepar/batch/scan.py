@@ -41,7 +41,7 @@ class Scan:
 
     def load(self, threads: int) -> Volume:
         if not self.members:
-            return load(self.path)
+            return load(self.path, threads=threads)
         from hepar.io.dicom.choosing import best_for_liver
         from hepar.io.dicom.files import Export
         from hepar.io.dicom.grouping import find_stacks

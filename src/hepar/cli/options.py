@@ -49,7 +49,9 @@ labels = click.option(
     help="The mask values that are liver.  [default: 1 and 2, or the only non-zero value]",
 )
 roi = click.option(
-    "--roi", metavar="NAME", help="The structure in an RTSTRUCT or a SEG.  [default: Liver]"
+    "--roi",
+    metavar="NAME",
+    help="The structure in an RTSTRUCT, SEG or .seg.nrrd.  [default: Liver]",
 )
 series = click.option(
     "--series", type=click.IntRange(1), metavar="N", help="The volume's number in hepar inspect."

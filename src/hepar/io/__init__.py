@@ -5,7 +5,7 @@ from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
-from hepar.errors import InputError
+from hepar.errors import InputError, refusing_unreadable
 from hepar.io.formats import VOLUME_READERS, volume_ending
 from hepar.io.labels import liver_mask
 from hepar.volume import Volume
@@ -13,23 +13,29 @@ from hepar.volume import Volume
 AnyPath = str | PathLike[str]
 
 
-def load(path: AnyPath, series: int | None = None) -> Volume:
+def load(
+    path: AnyPath,
+    series: int | None = None,
+    threads: int | None = None,
+    outlined_in: AnyPath | None = None,
+) -> Volume:
     """Read a scan from a file, a DICOM folder or a zip, in its own voxel order.
 
-    `series` is a number from `hepar inspect`.
+    `series` is a number from `hepar inspect`. Without it, of several volumes the one that the
+    RTSTRUCT or SEG `outlined_in` refers to is read, or else the best for the liver.
     """
     path = Path(path).expanduser()
-    ending = volume_ending(path)
-    try:
+    with refusing_unreadable(path):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
-        if ending and not path.is_dir():
+        if reader := _reader(path):
             if series not in (None, 1):
                 raise InputError(f"{path} holds one volume, series 1. Leave out --series.")
-            return import_module(f"hepar.io.{VOLUME_READERS[ending]}").read(path)
-        return import_module("hepar.io.dicom.reader").read(path, series)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+            return import_module(f"hepar.io.{reader}").read(path)
+        images: Collection[str] = ()
+        if series is None and outlined_in is not None and is_structure_file(outlined_in):
+            images = import_module("hepar.io.dicom.masks").images_of(Path(outlined_in).expanduser())
+        return import_module("hepar.io.dicom.reader").read(path, series, threads, images)
 
 
 def load_mask(
@@ -41,9 +47,24 @@ def load_mask(
     """Read a label map, a SEG or an RTSTRUCT as a uint8 mask, 1 for liver.
 
     `labels` are the liver's values in a label map: by default 1 and 2, or the only non-zero
-    value. `roi` names the structure in a SEG or an RTSTRUCT, which is drawn on the grid of `scan`.
+    value. `roi` names the structure in a Slicer segmentation, a SEG or an RTSTRUCT. The last two
+    are drawn on the grid of `scan`.
     """
     path = Path(path).expanduser()
-    if path.is_file() and not volume_ending(path):
-        return import_module("hepar.io.dicom.masks").read(path, scan, roi)
+    with refusing_unreadable(path):
+        if is_structure_file(path):
+            return import_module("hepar.io.dicom.masks").read(path, scan, roi)
+        if path.is_file() and _reader(path) == "nrrd":
+            return import_module("hepar.io.slicer").read_mask(path, labels, roi)
     return liver_mask(load(path), labels)
+
+
+def is_structure_file(path: AnyPath) -> bool:
+    """Whether a mask at `path` would be read as an RTSTRUCT or a SEG."""
+    path = Path(path).expanduser()
+    with refusing_unreadable(path):
+        return path.is_file() and not volume_ending(path)
+
+
+def _reader(path: Path) -> str | None:
+    return None if path.is_dir() else VOLUME_READERS.get(volume_ending(path) or "")

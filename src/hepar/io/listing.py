@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hepar.errors import InputError
+from hepar.errors import refusing_unreadable
 from hepar.io import AnyPath, load
 from hepar.io.formats import volume_ending
 from hepar.volume import Grid
@@ -43,7 +43,7 @@ class VolumeInfo:
 def inspect(scan: AnyPath) -> list[VolumeInfo]:
     """The volumes in a file, a DICOM folder or a zip. Of DICOM, only the headers are read."""
     path = Path(scan).expanduser()
-    try:
+    with refusing_unreadable(path):
         if not path.exists() or (volume_ending(path) and not path.is_dir()):
             grid = load(path).grid
             return [VolumeInfo(series=1, default=True, shape=grid.shape, spacing_mm=_spacing(grid))]
@@ -52,8 +52,6 @@ def inspect(scan: AnyPath) -> list[VolumeInfo]:
 
         with Export(path) as export:
             found = survey(export)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     default = found.default
     return [_describe(stack, stack is default) for stack in found.stacks]
 

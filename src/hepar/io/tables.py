@@ -22,19 +22,26 @@ def read_text(path: Path) -> str:
     return text
 
 
+def split_rows(path: Path) -> list[list[list[str]]]:
+    """The rows that are not empty, as commas, semicolons and tabs would each split them."""
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.")
+    readers = (csv.reader(io.StringIO(text), delimiter=d, skipinitialspace=True) for d in ",;\t")
+    try:
+        tables = [[[cell.strip() for cell in row] for row in reader] for reader in readers]
+    except csv.Error as error:
+        raise InputError(f"{path} is not a CSV file ({error}). Save it as CSV.") from error
+    return [[row for row in rows if any(cell.strip(",;") for cell in row)] for rows in tables]
+
+
 def read_table(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
     """The rows under the first line that names all `columns`, keyed by lower-case heading.
 
     Commas, semicolons or tabs part the cells. Titles above the header and empty rows are skipped.
     """
-    text = read_text(path)
     tables = []
-    for separator in ",;\t":
-        try:
-            lines = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            rows = [[cell.strip() for cell in line] for line in lines]
-        except csv.Error as error:
-            raise InputError(f"{path} is not a CSV file ({error}). Save it as CSV.") from error
+    for rows in split_rows(path):
         for number, row in enumerate(rows):
             header = [cell.lower() for cell in row]
             if set(columns) <= set(header):
@@ -43,7 +50,7 @@ def read_table(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
     if not tables:
         raise InputError(f"{path} has no header row with {' and '.join(columns)}. Add one.")
     header, body = max(tables, key=lambda table: len(table[0]))
-    return [dict(zip(header, row + [""] * len(header), strict=False)) for row in body if any(row)]
+    return [dict(zip(header, row + [""] * len(header), strict=False)) for row in body]
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:

@@ -1,13 +1,14 @@
 """Comparing a mask with a reference."""
 
 from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 
 from hepar.errors import InputError
-from hepar.io import AnyPath, load, load_mask
-from hepar.io.formats import volume_ending
+from hepar.io import AnyPath, is_structure_file, load, load_mask
 from hepar.io.labels import liver_mask
 from hepar.metrics.scores import Scores, score
 from hepar.metrics.surface import NEIGHBOURS
@@ -31,35 +32,38 @@ def evaluate(
     """Every metric of `result` against `reference`.
 
     Both must have the same voxels, in any order. An RTSTRUCT, a SEG or a bare array takes the
-    grid of `scan`, or else of the other mask. `labels` names the liver's values in the reference,
-    and in the result unless that holds only 0 and 1.
+    grid of `scan`, or else of the other mask. `labels` and `roi` name the liver in the reference,
+    and in the result if it holds them.
     """
     if neighbours not in NEIGHBOURS:
         raise InputError(f"Expected 6, 18 or 26 neighbours, got {neighbours}.")
     if not 0 <= tolerance_mm < np.inf:
         raise InputError(f"Expected a tolerance of 0 mm or more, got {tolerance_mm}.")
-    like = scan if scan is None or isinstance(scan, Volume) else load(scan, series)
-    if _has_grid(reference) or not _has_grid(result):
-        true = _opened(reference, like, labels, roi)
-        found = _opened(result, like or true, labels, roi, keep_binary=True)
+    if scan is not None and not isinstance(scan, Volume):
+        structures = (mask for mask in (reference, result) if _is_structure(mask))
+        scan = load(scan, series, outlined_in=next(structures, None))
+    if scan is not None or _grid_rank(reference) >= _grid_rank(result):
+        true = _opened(reference, scan, labels, roi)
+        found = _opened_result(result, scan or true, labels, roi)
     else:
-        found = _opened(result, like, labels, roi, keep_binary=True)
-        true = _opened(reference, like or found, labels, roi)
+        found = _opened_result(result, None, labels, roi)
+        true = _opened(reference, found, labels, roi)
     return score(found.on_grid(true.grid), true, neighbours, tolerance_mm)
 
 
-def _has_grid(mask: Mask) -> bool:
-    if isinstance(mask, Volume | np.ndarray):
-        return isinstance(mask, Volume)
-    return volume_ending(Path(mask)) is not None
+def _is_structure(mask: Mask) -> TypeGuard[AnyPath]:
+    return not isinstance(mask, Volume | np.ndarray) and is_structure_file(mask)
+
+
+def _grid_rank(mask: Mask) -> int:
+    """2 for a mask with a whole grid, 1 for a SEG, which may leave slices out, and 0 for none."""
+    if _is_structure(mask):
+        return int(import_module("hepar.io.dicom.masks").has_own_grid(Path(mask).expanduser()))
+    return 0 if isinstance(mask, np.ndarray) else 2
 
 
 def _opened(
-    mask: Mask,
-    like: Volume | None,
-    labels: Collection[int] | None,
-    roi: str | None,
-    keep_binary: bool = False,
+    mask: Mask, like: Volume | None, labels: Collection[int] | None, roi: str | None
 ) -> Volume:
     if isinstance(mask, np.ndarray):
         if like is None or like.shape != mask.shape:
@@ -68,8 +72,20 @@ def _opened(
                 "Pass hepar.Volume(array, affine)."
             )
         mask = Volume(mask, like.affine)
-    elif not isinstance(mask, Volume):
-        if not _has_grid(mask):
-            return load_mask(mask, labels, like, roi)
-        mask = load(mask)
-    return liver_mask(mask, None if keep_binary and labels and mask.array.max() <= 1 else labels)
+    if isinstance(mask, Volume):
+        return liver_mask(mask, labels)
+    return load_mask(mask, labels, like, roi)
+
+
+def _opened_result(
+    mask: Mask, like: Volume | None, labels: Collection[int] | None, roi: str | None
+) -> Volume:
+    """A result that is plainly a liver needs no `labels` or `roi`: those are the reference's."""
+    if labels or roi:
+        try:
+            named = _opened(mask, like, labels, roi)
+            if named.array.any():
+                return named
+        except InputError:
+            pass  # The default's refusal lists what the file holds.
+    return _opened(mask, like, None, None)

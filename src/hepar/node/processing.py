@@ -6,7 +6,6 @@ from typing import cast
 
 from hepar.cpus import available_cpus
 from hepar.errors import InputError
-from hepar.findings import FLAGS
 from hepar.io.dicom.files import Export
 from hepar.io.dicom.reader import read_stack
 from hepar.io.dicom.source import DicomSource
@@ -19,7 +18,6 @@ from hepar.result import Result
 from hepar.volume import Volume
 
 IMAGES_MISSING = "images_missing"
-FLAGS.setdefault(IMAGES_MISSING, "Images of the series are missing. Send it again, whole.")
 _SEND_AGAIN = "Send the whole series again."
 
 

@@ -88,7 +88,7 @@ def informative_surface(hu: Array, liver: Array, window: Window) -> Array:
 
 
 def _resampled(case: Case, how: Preparation) -> tuple[Volume, Volume]:
-    scan = load(case.image)
+    scan = load(case.image, outlined_in=case.label)
     check_scan(scan)
     mask = _on_grid(load_mask(case.label, how.labels, scan, how.roi), scan).upright()
     grid = mask.grid

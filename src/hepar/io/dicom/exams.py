@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hepar.errors import InputError
+from hepar.errors import InputError, refusing_unreadable
 from hepar.io.dicom.choosing import best_for_liver
 from hepar.io.dicom.files import Export, Member
 from hepar.io.dicom.grouping import Stack, find_stacks
@@ -47,11 +47,8 @@ class Exam:
         """The exam's best volume for the liver, opening only its own files."""
         if self.best is None:
             raise InputError(self.refusal)
-        try:
-            with Export(self.path) as export:
-                return read_stack(export, self.best, self.members, self.volumes_found, threads)
-        except OSError as error:
-            raise InputError(f"Cannot read {self.path}: {error.strerror or error}.") from error
+        with refusing_unreadable(self.path), Export(self.path) as export:
+            return read_stack(export, self.best, self.members, self.volumes_found, threads)
 
 
 def find_exams(path: Path) -> list[Exam]:
@@ -60,11 +57,8 @@ def find_exams(path: Path) -> list[Exam]:
     An exam without a CT volume, such as MR, is listed too, and refuses to be read. Files that are
     not DICOM are passed over, and so are zips within a folder.
     """
-    try:
-        with Export(path) as export:
-            contents = read_headers(export, export.members(limited=False))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    with refusing_unreadable(path), Export(path) as export:
+        contents = read_headers(export, export.members(limited=False))
     stacks = find_stacks(contents)
     exams = []
     for volumes in grouped(stacks, lambda stack: stack.traits.visit.key):

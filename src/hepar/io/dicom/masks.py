@@ -1,5 +1,7 @@
 """Reading an RTSTRUCT or a SEG as a mask."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
@@ -33,11 +35,34 @@ def read(path: Path, scan: Volume | None, roi: str | None) -> Volume:
 
     Without `scan`, a SEG keeps its own grid, and an RTSTRUCT is refused.
     """
+    with _opened(path) as (reader, dataset):
+        return import_module(f"hepar.io.dicom.{reader}").read(path, dataset, scan, roi)
+
+
+def images_of(path: Path) -> set[str]:
+    """The SOP Instance UIDs of the images that the structures in `path` were drawn on."""
+    with _opened(path) as (_, dataset):
+        return {
+            str(element.value)
+            for name in ("ReferencedFrameOfReferenceSequence", "ReferencedSeriesSequence")
+            for item in dataset.get(name, [])
+            for element in item.iterall()
+            if element.keyword == "ReferencedSOPInstanceUID" and element.value
+        }
+
+
+def has_own_grid(path: Path) -> bool:
+    """Whether `path` can be read without a scan: a SEG can, and an RTSTRUCT cannot."""
+    with _opened(path) as (reader, _):
+        return reader == "seg_reader"
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[str, Dataset]]:
     try:
         with quiet(), Export(path) as export:
             member = Member(path.name, path.stat().st_size)
-            reader = import_module(f"hepar.io.dicom.{_reader_name(export, member)}")
-            return reader.read(path, _parse(export, member), scan, roi)
+            yield _reader_name(export, member), _parse(export, member)
     except (HeparError, MemoryError):
         raise
     except PermissionError as error:

@@ -1,6 +1,6 @@
 """Reading one CT volume from a DICOM folder, zip or file."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +18,16 @@ from hepar.limits import check_shape, check_space
 from hepar.volume import Volume
 
 
-def read(path: Path, series: int | None = None, threads: int | None = None) -> Volume:
-    """The volume that `hepar inspect` numbers `series`, or the exam's best for the liver.
+def read(
+    path: Path, series: int | None = None, threads: int | None = None, images: Collection[str] = ()
+) -> Volume:
+    """Volume `series`, or the one with most of the SOP instances `images`, or the exam's best.
 
     Its array is indexed (column, row, slice): int16 if the values are whole, else float32.
     """
     with Export(path) as export:
         found = survey(export)
-        stack = found.choose(series)
+        stack = found.choose(found.holding(images) if series is None else series)
         return read_stack(export, stack, _protected(found.contents), len(found.stacks), threads)
 
 

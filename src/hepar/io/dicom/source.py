@@ -35,5 +35,3 @@ class DicomSource(Source):
     description: str
     """One line that tells a person which volume this is. It does not say who the patient is."""
     volumes_found: int = 1
-    refusal: str | None = None
-    """The whole message, if the headers show that this volume must not be segmented."""

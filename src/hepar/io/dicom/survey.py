@@ -1,7 +1,7 @@
 """What an export holds, from its headers, and the refusals that follow from that."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -37,6 +37,12 @@ class Survey:
         if len(exams) > 1 or others - {visit.patient_id, ""}:
             return None
         return best_for_liver(self.stacks)
+
+    def holding(self, images: Collection[str]) -> int | None:
+        """The number of the volume with most of the SOP instances `images`, if any has one."""
+        counts = [sum(i.sop_instance_uid in images for i in stack.images) for stack in self.stacks]
+        most = [s for s, count in zip(self.stacks, counts, strict=True) if count == max(counts) > 0]
+        return best_for_liver(most).series if most else None
 
     def choose(self, series: int | None) -> Stack:
         """The volume with the number `series`, or else the default."""
