@@ -9,7 +9,7 @@ from hepar.volume import Array, Box, Grid, Volume
 
 Window = tuple[float, float]
 
-_SLAB_VOXELS = 1 << 21
+_SLAB_VOXELS = 1 << 18  # Small enough to stay in the processor's cache.
 
 
 def axis_weights(centres: Array, width: float, size: int) -> tuple[slice, Array]:

@@ -13,7 +13,7 @@ from hepar.io import AnyPath
 from hepar.io.atomic import check_destination
 from hepar.outputs import check_outputs, input_files, write_findings, write_volume
 from hepar.resample import covered_box, resample_slabs
-from hepar.volume import Volume
+from hepar.volume import Volume, bounding_box
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -58,8 +58,11 @@ class Result(Findings):
 def on_scan_grid(probability: Volume, scan: Volume, threshold: float | None = None) -> Volume:
     """Interpolate `probability` onto the grid of `scan`; with `threshold`, to a uint8 mask."""
     whole = scan.blank(np.float32 if threshold is None else np.uint8)
+    box = bounding_box(probability.array > (threshold or 0), margin=1)
+    if box is None:
+        return whole
     view = whole.aligned(probability.affine)
-    view = view.cropped(covered_box(view.grid, probability.grid))
+    view = view.cropped(covered_box(view.grid, probability.grid.cropped(box)))
     for rows, slab in resample_slabs(probability, view.grid, average=False):
         view.array[rows] = slab.clip(0, 1) if threshold is None else slab > threshold
     return whole

@@ -1,5 +1,6 @@
 """The pipeline: scan, method, probability, mask and checks, result."""
 
+import sys
 import time
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -101,9 +102,15 @@ def open_together(
     threads = choices.get("threads") or available_cpus()
     if threads == 1:
         return open_scan(scan, series, threads), Segmenter(**choices)
-    with ThreadPoolExecutor(1) as pool:
-        loading = pool.submit(Segmenter, **choices)
-        return open_scan(scan, series, threads), loading.result()
+    # The reader needs the interpreter only between blocks, but would wait 5 ms for it each time.
+    interval_s = sys.getswitchinterval()
+    sys.setswitchinterval(1e-4)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            loading = pool.submit(Segmenter, **choices)
+            return open_scan(scan, series, threads), loading.result()
+    finally:
+        sys.setswitchinterval(interval_s)
 
 
 def segment(

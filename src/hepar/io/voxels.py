@@ -7,7 +7,7 @@ import numpy as np
 
 from hepar.volume import Array
 
-_CHUNK_VOXELS = 1 << 22
+_CHUNK_VOXELS = 1 << 19
 
 
 def read_voxels(

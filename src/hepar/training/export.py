@@ -1,46 +1,68 @@
-"""Turning a trained network into a compact ONNX graph."""
+"""Turning a trained network into a small, quick ONNX graph."""
 
 import copy
-import io
+import logging
+import tempfile
 import warnings
+from collections.abc import Sequence
+from pathlib import Path
 
-import numpy as np
-import onnx
 import torch
-from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+import hepar.methods.runtime  # noqa: F401  It turns ONNX Runtime's telemetry off before the import.
+from hepar.volume import Array
 
-def to_onnx(network: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> bytes:
-    """Export `network` for 3D inputs of any size, with its norms folded into the kernels."""
+Inputs = dict[str, Tensor]
+
+
+def to_onnx(network: nn.Module, examples: Sequence[Inputs], outputs: list[str]) -> bytes:
+    """Export `network` for 3D inputs of any size, with 8-bit convolutions.
+
+    The range of each activation is taken from `examples`, which are batches of one.
+    """
     network = copy.deepcopy(network).cpu().eval()
-    sizes = {name: {1: "z", 2: "y", 3: "x"} for name, value in inputs.items() if value.ndim == 4}
-    stream = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    first = {name: value.cpu() for name, value in examples[0].items()}
+    sizes = {name: {1: "z", 2: "y", 3: "x"} for name, value in first.items() if value.ndim == 4}
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        exact, compact = Path(scratch, "float32.onnx"), Path(scratch, "int8.onnx")
         # The newer exporter writes the paths of the source files into the graph.
         torch.onnx.export(
             network,
-            tuple(inputs.values()),
-            stream,  # type: ignore[arg-type]
-            input_names=list(inputs),
+            tuple(first.values()),
+            str(exact),
+            input_names=list(first),
             output_names=outputs,
             dynamic_axes=sizes,
             opset_version=17,
             dynamo=False,
         )
-    model = onnx.load_from_string(stream.getvalue())
-    _store_as_float16(model.graph)
-    return model.SerializeToString()
+        _quantise(exact, compact, examples)
+        return compact.read_bytes()
 
 
-def _store_as_float16(graph: onnx.GraphProto) -> None:
-    """Halve the file. ONNX Runtime widens the kernels again when it loads them."""
-    for tensor in graph.initializer:
-        if len(tensor.dims) == 5:
-            name, stored = tensor.name, f"{tensor.name}_float16"
-            values = numpy_helper.to_array(tensor).astype(np.float16)
-            tensor.CopyFrom(numpy_helper.from_array(values, stored))
-            graph.node.insert(
-                0, helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
-            )
+def _quantise(source: Path, target: Path, examples: Sequence[Inputs]) -> None:
+    import onnx
+    from onnxruntime import quantization
+
+    used = [node.name for node in onnx.load(source).graph.input]
+    feeds = ({name: example[name].cpu().numpy() for name in used} for example in examples)
+
+    class Examples(quantization.CalibrationDataReader):
+        def get_next(self) -> dict[str, Array] | None:
+            return next(feeds, None)
+
+    logging.disable(logging.WARNING)  # It advises a preprocessing that the export has done.
+    try:
+        quantization.quantize_static(
+            source,
+            target,
+            Examples(),
+            op_types_to_quantize=["Conv", "Relu"],
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+            per_channel=True,
+            reduce_range=True,  # With full 8-bit weights, sums overflow on CPUs without VNNI.
+        )
+    finally:
+        logging.disable(logging.NOTSET)

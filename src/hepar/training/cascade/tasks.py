@@ -9,11 +9,13 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hepar.errors import InputError
 from hepar.methods.cascade.settings import Settings
 from hepar.training.augment import augment, imitate_coarse, liver_level, make_head
 from hepar.training.cache import Prepared
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
+from hepar.training.export import to_onnx
 from hepar.training.patches import any_pose, cut_patch, small_turn
 from hepar.training.unet import fold
 from hepar.volume import Array
@@ -22,10 +24,14 @@ _NEGATIVE_SHARE = 0.12
 _HEAD_SHARE = 0.02
 _ANY_POSE_SHARE = 0.55
 _INSET_MM = 35
+_EXPORT_EXAMPLES = 16
 
 
-class _Task:
+class CascadeTask:
     network: nn.Module
+    inputs: tuple[str, ...]
+    """The names of the network's inputs, with which each sample starts."""
+    outputs: tuple[str, ...]
 
     def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
         self.settings, self.recipe, self.device = settings, recipe, device
@@ -35,6 +41,16 @@ class _Task:
     def use(self, scans: list[Prepared]) -> None:
         self.livers = [scan for scan in scans if len(scan.surface)]
         self.negatives = [scan for scan in scans if not len(scan.surface)]
+        if not self.livers:
+            raise InputError("No mask of the dataset holds a liver. Check --labels.")
+
+    def export(self) -> bytes:
+        rng = np.random.default_rng(0)
+        samples = (self.sample(rng) for _ in range(_EXPORT_EXAMPLES))
+        examples = [
+            {n: part[None] for n, part in zip(self.inputs, s, strict=False)} for s in samples
+        ]
+        return to_onnx(self.network, examples, list(self.outputs))
 
     def batch(self, rng: Generator) -> tuple[Tensor, ...]:
         samples = [self.sample(rng) for _ in range(self.batch_size)]
@@ -48,8 +64,9 @@ class _Task:
         raise NotImplementedError
 
 
-class CoarseTask(_Task):
+class CoarseTask(CascadeTask):
     network: CoarseNetwork
+    inputs, outputs = ("hu",), ("probability", "pose")
 
     def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
         super().__init__(settings, recipe, device)
@@ -88,8 +105,9 @@ class CoarseTask(_Task):
         )
 
 
-class FineTask(_Task):
+class FineTask(CascadeTask):
     network: FineNetwork
+    inputs, outputs = ("hu", "liver_hu", "context"), ("probability",)
 
     def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
         super().__init__(settings, recipe, device)

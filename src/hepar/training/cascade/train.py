@@ -10,13 +10,12 @@ import torch
 from hepar import __version__
 from hepar.cpus import available_cpus
 from hepar.errors import InputError
-from hepar.methods.cascade.settings import STRIDE, Settings
+from hepar.methods.cascade.settings import Settings
 from hepar.methods.modelfile import write_model
 from hepar.training.cache import Preparation, prepare
 from hepar.training.cascade.recipe import Recipe
-from hepar.training.cascade.tasks import CoarseTask, FineTask
+from hepar.training.cascade.tasks import CascadeTask, CoarseTask, FineTask
 from hepar.training.dataset import Case
-from hepar.training.export import to_onnx
 from hepar.training.loop import Budget, State, Trainer
 from hepar.training.options import Options, apply_changes
 from hepar.training.workspace import open_workspace
@@ -45,7 +44,7 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         "coarse": (CoarseTask, recipe.coarse_steps, settings.coarse_spacing_mm, None),
         "fine": (FineTask, recipe.fine_steps, settings.fine_spacing_mm, _FINE_MARGIN_MM),
     }
-    finished: dict[str, Trainer] = {}
+    finished: dict[str, tuple[CascadeTask, State]] = {}
     # A stage left to another process is looked at last, when it may have finished too.
     for name in sorted(stages, key=lambda name: name != options.stage):
         kind, steps, spacing_mm, margin_mm = stages[name]
@@ -53,21 +52,16 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         task = kind(settings, recipe, device)
         trainer = Trainer(task, options.work / f"{name}.npz", recipe.rate, options.seed)
         budget = Budget(steps, 60 * (options.minutes or float("inf")) * _TIME_SHARES[name])
-        if options.stage in (None, name) and budget.spent(trainer.state) < 1:
-            how = Preparation(
-                settings.window_hu, spacing_mm, margin_mm, options.labels, options.roi
-            )
-            scans = []
-            for case in cases:
-                scans.append(prepare(case, how, options.work / "scans"))
-                report(f"Preparing scans ({name})", len(scans) / len(cases), case.name)
-            task.use(scans)
-            if not task.livers:
-                raise InputError("No mask of the dataset holds a liver. Check --labels.")
-            trainer.run(budget, partial(_report_step, report, name))
-        if budget.spent(trainer.state) < 1:
+        if options.stage not in (None, name) and budget.spent(trainer.state) < 1:
             return False
-        finished[name] = trainer
+        how = Preparation(settings.window_hu, spacing_mm, margin_mm, options.labels, options.roi)
+        scans = []
+        for case in cases:
+            scans.append(prepare(case, how, options.work / "scans"))
+            report(f"Preparing scans ({name})", len(scans) / len(cases), case.name)
+        task.use(scans)
+        trainer.run(budget, partial(_report_step, report, name))
+        finished[name] = task, trainer.state
 
     record = {
         "hepar": __version__,
@@ -75,9 +69,10 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         "scans": len(cases),
         "patients": len({case.patient for case in cases}),
         "recipe": asdict(recipe),
-        "steps": {name: finished[name].state.step for name in stages},
+        "steps": {name: finished[name][1].step for name in stages},
     }
-    write_model(model, "cascade", asdict(settings), record, _graphs(finished))
+    graphs = {f"{name}.onnx": finished[name][0].export() for name in stages}
+    write_model(model, "cascade", asdict(settings), record, graphs)
     return True
 
 
@@ -89,13 +84,3 @@ def _device(name: str | None) -> torch.device:
 
 def _report_step(report: Report, name: str, spent: float, state: State) -> None:
     report(f"Training the {name} network", spent, f"step {state.step}, loss {state.loss:.4f}")
-
-
-def _graphs(trainers: dict[str, Trainer]) -> dict[str, bytes]:
-    field = torch.zeros(1, *[2 * STRIDE] * 3)
-    fine = {"hu": field, "liver_hu": torch.zeros(1), "context": field.clone()}
-    coarse_outputs = ["probability", "pose"]
-    return {
-        "coarse.onnx": to_onnx(trainers["coarse"].task.network, {"hu": field}, coarse_outputs),
-        "fine.onnx": to_onnx(trainers["fine"].task.network, fine, ["probability"]),
-    }
