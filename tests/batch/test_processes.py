@@ -8,7 +8,8 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from support.batches import block_scan, put, read_rows, wait_for, write_times
+from support.batches import block_scan, put, read_rows, write_times
+from support.programs import wait_for
 
 import hepar
 

@@ -142,6 +142,21 @@ def test_a_new_format_leaves_a_corrected_mask_alone(scans, out):
     assert (out / "a.stl").exists() and (out / "a.nii.gz").read_bytes() == corrected
 
 
+def test_a_corrected_mask_outlives_a_stale_or_failed_scan(scans, out):
+    for name in "abc":
+        put(scans / f"{name}.nii.gz")
+    segment_all(scans, out)
+    (out / "a.nii.gz").write_bytes(b"corrected")
+    untouched = (out / "c.nii.gz").read_bytes()
+    for name in "ab":
+        put(scans / f"{name}.nii.gz", block_scan(10))
+    (scans / "c.nii.gz").write_bytes(b"junk")
+    batch = segment_all(scans, out)
+    assert [path.read_bytes() for path in batch.kept] == [b"corrected", untouched]
+    assert [row["scan"] for row in batch.failed] == ["c.nii.gz"]
+    assert (out / "a.nii.gz").read_bytes() == (out / "b.nii.gz").read_bytes()
+
+
 def test_no_older_result_is_left_standing(scans, out):
     put(scans / "a.nii"), put(scans / "b.nii")
     segment_all(scans, out, ["nii.gz", "stl", "nrrd"])

@@ -19,13 +19,12 @@ from support.peers import (
     dcmtk,
     free_port,
     instance_uids,
-    program,
     referenced_images,
     running,
     start,
-    wait_for,
     write_config,
 )
+from support.programs import program, wait_for
 from support.series import ct_images, save_images
 
 from hepar.io.dicom import pixels

@@ -7,7 +7,8 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from support.peers import IDENTITIES, instance_uids, referenced_images, wait_for, write_config
+from support.peers import IDENTITIES, instance_uids, referenced_images, write_config
+from support.programs import wait_for
 
 import hepar
 from hepar.errors import InputError

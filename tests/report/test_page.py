@@ -2,7 +2,6 @@
 
 import io
 import re
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,6 +13,7 @@ from PIL import Image, ImageColor
 from playwright.sync_api import expect, sync_playwright
 from pydicom import Dataset, config
 from support.exports import run_tool
+from support.programs import program
 
 from hepar.findings import FLAGS, ExportOptions, Findings
 from hepar.io.dicom.source import DicomSource, Plane
@@ -32,8 +32,7 @@ CHROMIUM_FLAGS = [
 
 @pytest.fixture(scope="module")
 def browser():
-    run_tool("chromium", "--version")
-    chromium = shutil.which("chromium")
+    chromium = program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 

@@ -4,7 +4,6 @@ import csv
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -47,14 +46,6 @@ def read_rows(folder):
 
 def write_times(folder, pattern="*.nii.gz"):
     return {path: path.stat().st_mtime_ns for path in folder.rglob(pattern)}
-
-
-def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-    return value
 
 
 @contextmanager

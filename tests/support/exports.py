@@ -1,12 +1,9 @@
 """Series of every posture to export from, and the outside programs that check the exports."""
 
-import os
-import shutil
 import subprocess
 
 import numpy as np
 import pydicom
-import pytest
 from pydicom.uid import EnhancedCTImageStorage
 
 import hepar
@@ -14,6 +11,7 @@ from hepar.findings import ExportOptions, Findings
 from hepar.io.dicom.items import item
 from hepar.outputs import write_findings
 from hepar.volume import Volume
+from support.programs import program
 from support.series import ct_images, save_images
 
 EVEN = ("supine", "prone", "feet_first", "tilted", "oblique", "enhanced")
@@ -22,10 +20,8 @@ LIVER_HU = 123
 
 
 def run_tool(name, *words):
-    """What an outside program prints. Its absence skips the test, except in CI."""
-    if shutil.which(name) is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
-    done = subprocess.run([name, *map(str, words)], capture_output=True, errors="replace")
+    """What an outside program prints."""
+    done = subprocess.run([program(name), *map(str, words)], capture_output=True, errors="replace")
     return done.stdout + done.stderr
 
 

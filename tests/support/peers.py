@@ -3,27 +3,19 @@
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
 from pynetdicom import AE, AllStoragePresentationContexts, evt
+
+from support.programs import program, wait_for
 
 LOOPBACK = "127.0.0.1"
 PATIENT = {"PatientName": "Quillfeather^Zebedee", "PatientID": "MRN-7741902"}
 IDENTITIES = re.compile("Quillfeather|Zebedee|7741902")
-
-
-def program(name, path=None):
-    found = shutil.which(name, path=path)
-    if found is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is missing")
-    return found
 
 
 def dcmtk(name):
@@ -61,14 +53,6 @@ def free_port():
     with socket.socket() as probe:
         probe.bind((LOOPBACK, 0))
         return probe.getsockname()[1]
-
-
-def wait_for(condition, explain=str):
-    deadline = time.monotonic() + 120
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"waited in vain\n{explain()}"
-        time.sleep(0.03)
-    return value
 
 
 def write_config(folder, pacs_port, destination=None, **keys):

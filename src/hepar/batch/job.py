@@ -12,7 +12,7 @@ from typing import Any
 
 from hepar import __version__
 from hepar.batch.fingerprint import digest, fingerprint
-from hepar.batch.records import Place, Record, matching_record
+from hepar.batch.records import Place, Record, matching_record, stored_record
 from hepar.batch.scan import Scan
 from hepar.errors import HeparError, InputError, ModelError, OutputError
 from hepar.findings import ExportOptions
@@ -78,16 +78,24 @@ class Job:
         return {"scan": self.scan.name, "mask": mask, **record.fields, "error": None}
 
     def fail(self, cause: str) -> Row:
-        """Take away any older result, and give the row that says why there is none."""
-        self.clear()
+        """Set any older result aside, and give the row that says why there is none."""
+        self.clear(replacing=False)
         error = " ".join(cause.splitlines())
         return {"scan": self.scan.name, "mask": None, "status": "failed", "error": error}
 
-    def clear(self) -> None:
-        outputs = map(self.place.output, self.settings.all_endings)
-        for path in (self.place.record, self.place.thumbnail, *outputs):
-            if path.is_file():
-                path.unlink(missing_ok=True)
+    def clear(self, replacing: bool) -> None:
+        """Take the older result away. Only what is untouched and being replaced is deleted."""
+        place = self.place
+        record = stored_record(place) if replacing else None
+        for path in (place.record, place.thumbnail):
+            path.unlink(missing_ok=True)
+        for ending in self.settings.all_endings:
+            if not place.output(ending).is_file():
+                continue
+            if record and record.outputs.get(ending) == place.content(ending):
+                place.output(ending).unlink()
+            else:
+                place.set_aside(ending)
 
 
 def format_endings(formats: Iterable[str]) -> tuple[str, ...]:
@@ -146,23 +154,27 @@ def _segment(job: Job, segmenter: Segmenter) -> Record:
     check_outputs(outputs, volume, settings.export)
     result = segmenter.run(volume, started)
     names = [os.path.relpath(file, scan.path.parent) for file in data_files]
-    record = Record(settings.recipe, before_reading, names, data, result.to_dict())
-    if job.current_record() is None:
-        job.clear()
-    _write_missing(result, job, record.endings(settings.endings))
+    record = Record(settings.recipe, before_reading, names, data, result.to_dict(), {})
+    if current := job.current_record():
+        record.outputs.update(current.outputs)
+    else:
+        job.clear(replacing=True)
+    record.outputs.update(_write_missing(result, job, record.endings(settings.endings)))
     record.save(place)
     return record
 
 
-def _write_missing(result: Result, job: Job, endings: Sequence[str]) -> None:
+def _write_missing(result: Result, job: Job, endings: Sequence[str]) -> dict[str, str]:
+    """Write the outputs that are not there, and give the content of each."""
     from hepar.report.preview import render
 
     export = job.settings.export
-    for path in map(job.place.output, endings):
-        if not path.exists():
-            result.save(path, roi=export.roi, anonymous=export.anonymous)
+    missing = [ending for ending in endings if not job.place.output(ending).exists()]
+    for ending in missing:
+        result.save(job.place.output(ending), roi=export.roi, anonymous=export.anonymous)
     with atomic_write(job.place.thumbnail) as stream:
         render(result, THUMBNAIL_HEIGHT_PX).convert("RGB").save(stream, "JPEG", quality=85)
+    return {ending: job.place.content(ending) for ending in missing}
 
 
 def _cause(error: Exception) -> str:

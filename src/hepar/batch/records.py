@@ -13,6 +13,8 @@ from hepar.outputs import NEED_A_LIVER
 
 RECORDS = ".hepar-batch"
 """The folder, in an output folder, that holds what a rerun needs."""
+KEPT = Path(RECORDS, "kept")
+"""Where outputs go that must not stand as results and could not simply be made again."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class Place:
     def thumbnail(self) -> Path:
         return self.record.with_suffix(".jpg")
 
+    def content(self, ending: str) -> str:
+        return fingerprint([self.output(ending)])["content"]
+
+    def set_aside(self, ending: str) -> None:
+        kept = self.folder / KEPT / f"{self.stem}~{self.content(ending)[:8]}{ending}"
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        self.output(ending).replace(kept)
+
 
 @dataclass(frozen=True)
 class Record:
@@ -45,6 +55,8 @@ class Record:
     data: Fingerprint
     fields: dict[str, Any]
     """Those of `hepar segment --json`."""
+    outputs: dict[str, str]
+    """For each ending, the content of the file as hepar wrote it."""
 
     def endings(self, wanted: Sequence[str]) -> list[str]:
         """The formats, among `wanted`, that can hold this result."""
@@ -56,10 +68,19 @@ class Record:
             stream.write(json.dumps(asdict(self)).encode())
 
 
+def stored_record(place: Place) -> Record | None:
+    try:
+        return Record(**json.loads(place.record.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return None
+
+
 def matching_record(place: Place, scan: Scan) -> Record | None:
     """The record at `place`, if it was made from the bytes that `scan` holds now."""
+    record = stored_record(place)
+    if record is None:
+        return None
     try:
-        record = Record(**json.loads(place.record.read_bytes()))
         data_files = [scan.path.parent / name for name in record.data_files]
         own, data = fingerprint(scan.files, record.scan), fingerprint(data_files, record.data)
         if (own["content"], data["content"]) != (record.scan["content"], record.data["content"]):

@@ -15,7 +15,7 @@ from hepar.batch import spread
 from hepar.batch.finding import find_scans
 from hepar.batch.folder import CONTACT_SHEET, TABLE, opened
 from hepar.batch.job import Job, Row, Settings, format_endings, process, process_on_worker
-from hepar.batch.records import Place
+from hepar.batch.records import KEPT, Place
 from hepar.batch.sheet import write_contact_sheet
 from hepar.cpus import available_cpus
 from hepar.errors import InputError, require_extra
@@ -50,6 +50,11 @@ class Batch:
     """How many scans an earlier run had finished."""
 
     @property
+    def kept(self) -> list[Path]:
+        """Older outputs that this run or an earlier one set aside."""
+        return sorted(path for path in (self.table.parent / KEPT).rglob("*") if path.is_file())
+
+    @property
     def failed(self) -> list[Row]:
         return [row for row in self.rows if row["status"] == "failed"]
 
@@ -79,7 +84,7 @@ def segment_all(
     model = None if model is None else Path(model).expanduser().resolve()
     source, folder = Path(scans).expanduser(), Path(folder).expanduser().resolve()
     export = ExportOptions(roi=roi or ExportOptions.roi, anonymous=anonymous)
-    on_dask = bool(scheduler or (workers and find_spec("distributed")))
+    on_dask = bool(scheduler or (workers and all(map(find_spec, ("distributed", "cryptography")))))
     segmenter = Segmenter(method, model, threads, "cpu" if on_dask else device)
     run: Runner = partial(_on_dask, workers, scheduler, report)
     if not on_dask:

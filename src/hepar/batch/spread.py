@@ -121,6 +121,7 @@ def _local_cluster(workers: int | None) -> Any:
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
+        security=True,  # TLS with a throwaway key, or any user of the machine could submit code.
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # Its web server always starts.
         memory_limit=0,  # An even share would kill the worker that happens to get a large scan.

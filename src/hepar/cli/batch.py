@@ -84,3 +84,9 @@ def _summarise(batch: "Batch") -> None:
     click.echo(f"{scans}: {statuses} ({batch.reused} already done)")
     click.echo(f"Table: {click.format_filename(batch.table)}")
     click.echo(f"Contact sheet: {click.format_filename(batch.contact_sheet)}")
+    if kept := len(batch.kept):
+        from hepar.batch.records import KEPT
+
+        click.echo(
+            f"Older files set aside: {kept} in {click.format_filename(batch.table.parent / KEPT)}"
+        )
