@@ -31,13 +31,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, default=500)
     parser.add_argument("--coarse-steps", type=int, default=4000)
     arguments = parser.parse_args()
     data, folder = arguments.data, arguments.folder
     train = [HEPAR, "train", "cascade", data / "train", data / "no_liver", "--threads", "1"]
     train += ["--exclude", "sarcoma_[45]*", "--set", f"fine_steps={arguments.steps}"]
-    train += ["--set", f"coarse_steps={arguments.coarse_steps}"]
+    train += ["--set", f"coarse_steps={arguments.coarse_steps}", "--set", "context_share=0.6"]
     cases = list(labelled(data, "val"))
     print(f"| Variant | {' | '.join(name for name, _, _ in cases)} | Mean Dice | ASD, mm |")
     print("|---" * (len(cases) + 3) + "|")

@@ -78,7 +78,7 @@ def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_pa
 
 
 def test_a_time_budget_ends_the_run(train, tmp_path):
-    train(tmp_path / "m", "--minutes", 0.01, coarse_steps=10**6, fine_steps=10**6, context_share=0)
+    train(tmp_path / "m", "--minutes", 0.01, coarse_steps=10**6, fine_steps=10**6, context_share=1)
     assert all(
         0 < n < 1000 for n in read_model(tmp_path / "m", "cascade").training["steps"].values()
     )

@@ -48,14 +48,13 @@ class FineNetwork(nn.Module):
     def __init__(self, widths: Sequence[int], classes: int, use_context: bool) -> None:
         super().__init__()
         self.use_context = use_context
-        self.unet = UNet(3 if use_context else 2, widths, classes)
+        self.unet = UNet(3, widths, classes)
 
     def raw(self, hu: Tensor, liver_hu: Tensor, context: Tensor) -> Tensor:
         """Folded logits. `liver_hu` centres a narrow window, the same in any contrast phase."""
-        fields = [_scaled(hu), torch.tanh((hu - liver_hu.reshape(-1, 1, 1, 1)) / 50)]
-        if self.use_context:
-            fields.append(2 * context - 1)
-        return self.unet(_channels(*fields))[0]
+        narrow = torch.tanh((hu - liver_hu.reshape(-1, 1, 1, 1)) / 50)
+        hint = 2 * context - 1 if self.use_context else torch.zeros_like(hu)
+        return self.unet(_channels(_scaled(hu), narrow, hint))[0]
 
     def forward(self, hu: Tensor, liver_hu: Tensor, context: Tensor) -> Tensor:
         """The liver's probability: interior and boundary together."""

@@ -8,7 +8,7 @@ from hepar.errors import InputError
 @dataclass(frozen=True)
 class Recipe:
     coarse_steps: int = 7000
-    fine_steps: int = 13000
+    fine_steps: int = 11000
     coarse_batch: int = 6
     fine_batch: int = 3
     coarse_widths: tuple[int, int, int, int] = (16, 48, 64, 96)
@@ -18,8 +18,8 @@ class Recipe:
     """3 for background, interior and boundary; 2 for background and liver."""
     boundary_share: float = 0.8
     """The share of fine patches centred at informative points of the surface."""
-    context_share: float = 0.6
-    """The share of fine patches that come with a coarse probability. 0 removes that input."""
+    context_share: float = 0.0
+    """The share of fine patches that come with a coarse probability. At 0, inference gives none."""
 
     def __post_init__(self) -> None:
         counts = (self.coarse_steps, self.fine_steps, self.coarse_batch, self.fine_batch)

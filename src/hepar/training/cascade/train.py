@@ -34,8 +34,8 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         raise InputError(f"There is no stage {options.stage!r}. Choose coarse or fine.")
     device = _device(options.device)
     torch.set_num_threads(options.threads or available_cpus())
-    # The length of a run may change between its parts; nothing else may.
-    fixed = {name: value for name, value in asdict(recipe).items() if not name.endswith("_steps")}
+    # The length of a run and the mix of its patches may change between its parts.
+    fixed = {k: v for k, v in asdict(recipe).items() if not k.endswith(("_steps", "_share"))}
     choices = {"seed": options.seed, "labels": options.labels, "roi": options.roi}
     choices |= asdict(settings) | fixed
     open_workspace(options.work, cases, choices)
