@@ -26,6 +26,7 @@ def augment(patch: Patch, window: Window, rng: Generator) -> None:
         (0.30, shift_liver),
         (0.45, add_tumours),
         (0.22, add_neighbour),
+        (0.08, resect),
         (0.08, add_ascites),
         (0.30, thicken_slices),
         (0.20, blur_in_plane),
@@ -160,6 +161,21 @@ def add_neighbour(patch: Patch, rng: Generator) -> None:
     share = (depth / 2 + 0.5).clamp(0, 1) * (patch.hu > -150)
     patch.hu = torch.lerp(patch.hu, mass, share)
     patch.liver = patch.liver * (1 - share)
+
+
+def resect(patch: Patch, rng: Generator) -> None:
+    """Take a piece off the liver, and leave fat with loops of bowel in its place."""
+    liver, spacing_mm = patch.liver[::2, ::2, ::2], 2 * patch.spacing_mm
+    centre = random_voxel((liver > 0.05) & (liver < 0.95), rng)
+    if centre is None:
+        return
+    depth = blob(liver, spacing_mm, centre, rng.uniform(30, 90), rng)
+    loops = smooth_noise(liver, spacing_mm, rng.uniform(12, 30), rng) - rng.uniform(0.5, 3)
+    filling = rng.uniform(-115, -65) + rng.uniform(100, 190) * (3 * loops).clamp(0, 1)
+    depth, filling = upsampled(torch.stack([depth, filling]), patch.hu.shape)
+    gone = (depth / 2 + 0.5).clamp(0, 1) * patch.liver
+    patch.hu = torch.lerp(patch.hu, filling, gone)
+    patch.liver = patch.liver - gone
 
 
 def add_ascites(patch: Patch, rng: Generator) -> None:
