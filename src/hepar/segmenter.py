@@ -14,7 +14,7 @@ from hepar.checks import confidence, review
 from hepar.cpus import available_cpus
 from hepar.errors import InputError
 from hepar.findings import EDITED
-from hepar.io import AnyPath, load, load_mask
+from hepar.io import AnyPath, load, load_mask, reader_module
 from hepar.io.labels import liver_mask
 from hepar.methods import DEFAULT_METHOD, Prediction, load_method
 from hepar.outputs import input_files
@@ -100,8 +100,9 @@ def open_together(
 ) -> tuple[Volume, Segmenter]:
     """Read a scan while a `Segmenter(**choices)` loads, unless only one thread may run."""
     threads = choices.get("threads") or available_cpus()
-    if threads == 1:
+    if threads == 1 or isinstance(scan, Volume | np.ndarray):
         return open_scan(scan, series, threads), Segmenter(**choices)
+    reader_module(scan)  # First, since two threads that import the same package can deadlock.
     # The reader needs the interpreter only between blocks, but would wait 5 ms for it each time.
     interval_s = sys.getswitchinterval()
     sys.setswitchinterval(1e-4)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from types import ModuleType
 
 from hepar.errors import InputError, refusing_unreadable
 from hepar.io.formats import VOLUME_READERS, volume_ending
@@ -28,14 +29,14 @@ def load(
     with refusing_unreadable(path):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
-        if reader := _reader(path):
+        if _reader(path):
             if series not in (None, 1):
                 raise InputError(f"{path} holds one volume, series 1. Leave out --series.")
-            return import_module(f"hepar.io.{reader}").read(path)
+            return reader_module(path).read(path)
         images: Collection[str] = ()
         if series is None and outlined_in is not None and is_structure_file(outlined_in):
             images = import_module("hepar.io.dicom.masks").images_of(Path(outlined_in).expanduser())
-        return import_module("hepar.io.dicom.reader").read(path, series, threads, images)
+        return reader_module(path).read(path, series, threads, images)
 
 
 def load_mask(
@@ -64,6 +65,12 @@ def is_structure_file(path: AnyPath) -> bool:
     path = Path(path).expanduser()
     with refusing_unreadable(path):
         return path.is_file() and not volume_ending(path)
+
+
+def reader_module(path: AnyPath) -> ModuleType:
+    """Import the module that reads the scan at `path`."""
+    with refusing_unreadable(path):
+        return import_module(f"hepar.io.{_reader(Path(path).expanduser()) or 'dicom.reader'}")
 
 
 def _reader(path: Path) -> str | None:

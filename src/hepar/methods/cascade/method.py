@@ -19,8 +19,9 @@ _MIN_LIVER_ML = 10.0
 _MAX_BOX_ML = 100_000.0
 _MARGINS_MM = (15.0, 30.0, 30.0)
 """Around the coarse liver, and then added each time that the fine one reaches the box's side."""
+# Both measured on scans that the model had not trained on; docs/model-card.md has the method.
 _MIN_CONFIDENCE = 0.92
-"""Calibrated with `benchmarks/stress.py`."""
+_VOLUME_ERROR_PERCENT = 7.0
 _POSE_EVIDENCE = 0.7
 """How much better than the header's a pose must fit. A sure mirroring fits better by 2."""
 
@@ -35,7 +36,7 @@ class Cascade:
             raise ModelError(f"{model} is a damaged model. Copy or train it again.") from error
         self.coarse, self.fine = (Network(graph, threads, device) for graph in graphs)
         self.model_hash = file.sha256
-        self.volume_error_percent = None
+        self.volume_error_percent = _VOLUME_ERROR_PERCENT if model == PACKAGED_MODEL else None
 
     def predict(self, scan: Volume) -> Prediction:
         scan = scan.upright()
