@@ -34,7 +34,7 @@ def phantom(
     def column(left: float, back: float, across: float, deep: float) -> Array:
         return radius((left, back, 0), (across, deep, np.inf))
 
-    hu = np.full(shape[::-1], AIR_HU, np.float32)
+    hu: Array = np.full(shape[::-1], AIR_HU, np.float32)
     trunk = column(0, 0, 168, 122)
     cavity = trunk < 0.8
     for level, value in ((1.0, 20), (0.985, -105), (0.9, 50), (0.8, -100)):

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import nibabel
 import numpy as np
@@ -21,7 +21,14 @@ _GEOMETRY_FIELDS = (
     *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
     *("srow_x", "srow_y", "srow_z"),
 )
-_DAMAGE = (EOFError, ValueError, OverflowError, HeaderDataError, igzip.BadGzipFile, isal_zlib.error)
+_DAMAGE: tuple[Any, ...] = (
+    EOFError,
+    ValueError,
+    OverflowError,
+    HeaderDataError,
+    igzip.BadGzipFile,
+    isal_zlib.error,
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,7 +63,7 @@ def write(volume: Volume, stream: IO[bytes]) -> None:
 
 def write_gzipped(volume: Volume, stream: IO[bytes]) -> None:
     with igzip.IGzipFile("", "wb", 1, stream, mtime=0) as packed:
-        write(volume, packed)
+        write(volume, cast(IO[bytes], packed))
 
 
 def _open(path: Path) -> IO[bytes]:

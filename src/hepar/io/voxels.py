@@ -24,7 +24,7 @@ def read_voxels(
     """
     scaled = (slope, intercept) != (1, 0)
     whole = stored.kind in "iu" and slope.is_integer() and intercept.is_integer()
-    kept = np.dtype(np.float32)
+    kept: np.dtype[Any] = np.dtype(np.float32)
     if whole:
         kept = np.dtype(np.int16) if scaled or stored.itemsize > 2 else stored.newbyteorder("=")
     values = np.empty(int(np.prod(shape, dtype=np.int64)), kept)

@@ -84,7 +84,9 @@ class Cascade:
             hu = resample(scan, whole, self.settings.window_hu)
             context = resample(rough, whole)
             (output,) = self.fine(
-                hu=hu.array[None], liver_hu=np.float32([liver_hu]), context=context.array[None]
+                hu=hu.array[None],
+                liver_hu=np.full(1, liver_hu, np.float32),
+                context=context.array[None],
             )
             box = covered_box(whole, space)
             found = Volume(output[0], whole.affine).cropped(box)

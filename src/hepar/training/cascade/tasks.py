@@ -1,5 +1,6 @@
 """What each network of the cascade sees in training, and how it is scored."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from typing import Any
 
@@ -27,7 +28,7 @@ _INSET_MM = 35
 _EXPORT_EXAMPLES = 16
 
 
-class CascadeTask:
+class CascadeTask(ABC):
     network: nn.Module
     inputs: tuple[str, ...]
     """The names of the network's inputs, with which each sample starts."""
@@ -57,11 +58,14 @@ class CascadeTask:
         return tuple(torch.stack(part).to(self.device) for part in zip(*samples, strict=True))
 
     @property
-    def batch_size(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def batch_size(self) -> int: ...
 
-    def sample(self, rng: Generator) -> tuple[Tensor, ...]:
-        raise NotImplementedError
+    @abstractmethod
+    def sample(self, rng: Generator) -> tuple[Tensor, ...]: ...
+
+    @abstractmethod
+    def loss(self, *batch: Tensor) -> Tensor: ...
 
 
 class CoarseTask(CascadeTask):
