@@ -54,7 +54,10 @@ def command(
 
     Repeat the command to resume after an interruption.
     """
-    require_extra("train", "torch", "onnx")
+    if method == "cascade":
+        require_extra("train", "torch", "onnx")
+    else:
+        require_extra("methods", "numba")
     from hepar.io.atomic import check_destination
     from hepar.training.dataset import find_cases
     from hepar.training.options import Options

@@ -5,12 +5,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from hepar.errors import InputError
+from hepar.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     from hepar.volume import Volume
 
-METHODS = ("cascade",)
+METHODS = ("cascade", "context")
 DEFAULT_METHOD = "cascade"
 
 
@@ -45,5 +45,7 @@ def load_method(name: str, model: Path | None, threads: int, device: str) -> Met
     """The method `name`, with its packaged model unless `model` is given."""
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
+    if name != "cascade":
+        require_extra("methods", "numba")
     module = import_module(f"hepar.methods.{name.replace('-', '_')}.method")
     return module.load(model, threads, device)

@@ -2,12 +2,15 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hepar.errors import InputError
+
+Report = Callable[[str, float, str], None]
+"""Called with an activity, the share of it that is done, and a remark."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Options:
 
 
 def apply_changes(changes: Mapping[str, str], *defaults: Any) -> list[Any]:
-    """Copies of the dataclasses `defaults`, with the numbers in `changes` put in by name."""
+    """Copies of the dataclasses `defaults`, with the values in `changes` put in by name."""
     groups = [asdict(default) for default in defaults]
     for name, text in changes.items():
         group = next((group for group in groups if name in group), None)
@@ -40,9 +43,9 @@ def apply_changes(changes: Mapping[str, str], *defaults: Any) -> list[Any]:
 def _parsed(name: str, text: str, default: Any) -> Any:
     examples = default if isinstance(default, tuple) else (default,)
     try:
-        words = re.split(r"[,\s]+", text.strip("[]() "))
+        words = re.split(r"[,\s]+", text.strip("[]() ").lower())
         values = tuple(type(example)(word) for example, word in zip(examples, words, strict=True))
-        if not all(map(math.isfinite, values)):
+        if not all(isinstance(value, str) or math.isfinite(value) for value in values):
             raise ValueError(text)
     except ValueError:
         like = ",".join(map(str, examples))
