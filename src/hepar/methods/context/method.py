@@ -47,7 +47,7 @@ class AutoContext:
         return Prediction(named["walk"], mirrored, early, _MIN_CONFIDENCE, named)
 
     def locate(self, scan: Volume) -> tuple[Subject, list[Volume], bool]:
-        """The scan with the liver on its right, its first maps, and whether it had to be mirrored."""
+        """The scan with its liver on the right, its first maps, and whether it was mirrored."""
         subject, maps = self._coarse(scan)
         sureness = _sureness(maps[-1])
         if sureness < _SURE:
