@@ -39,8 +39,7 @@ def main() -> None:
     train += ["--exclude", "sarcoma_[45]*", "--set", f"fine_steps={arguments.steps}"]
     train += ["--set", f"coarse_steps={arguments.coarse_steps}", "--set", "context_share=0.6"]
     cases = list(labelled(data, "val"))
-    print(f"| Variant | {' | '.join(name for name, _, _ in cases)} | Mean Dice | ASD, mm |")
-    print("|---" * (len(cases) + 3) + "|")
+    header([name for name, _, _ in cases])
     for number, (name, changes) in enumerate(VARIANTS.items()):
         model, work = folder / f"{number}.hepar", folder / f"{number}.hepar.work"
         work.mkdir(parents=True, exist_ok=True)
@@ -55,6 +54,11 @@ def main() -> None:
     show(
         "Coarse network alone", [hepar.evaluate(m, c[2]) for m, c in zip(rough, cases, strict=True)]
     )
+
+
+def header(cases: list[str]) -> None:
+    print(f"| Variant | {' | '.join(cases)} | Mean Dice | ASD, mm |")
+    print("|---" * (len(cases) + 3) + "|")
 
 
 def show(name: str, scores: list[hepar.Scores]) -> None:

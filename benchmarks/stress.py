@@ -1,6 +1,6 @@
 """Hard cases, scans without a liver, and how well `low_confidence` tells failures.
 
-python benchmarks/stress.py DATA [--model MODEL] [--split val] [--breaking] [--csv FILE]
+python benchmarks/stress.py DATA [--method NAME] [--model MODEL] [--split val] [--breaking]
 
 To calibrate, use a model that did not train on the split, and add --breaking.
 """
@@ -22,13 +22,14 @@ from hepar.volume import bounding_box
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--method", default="cascade")
     parser.add_argument("--model")
     parser.add_argument("--split", default="val")
     parser.add_argument("--breaking", action="store_true")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--csv", type=Path, help="a row for each scan and change")
     arguments = parser.parse_args()
-    segmenter = hepar.Segmenter(model=arguments.model, threads=arguments.threads)
+    segmenter = hepar.Segmenter(arguments.method, arguments.model, arguments.threads)
     changes = HARD | (BREAKING if arguments.breaking else {})
     rows, negatives = [], defaultdict(list)
     for case, scan, mask in labelled(arguments.data, arguments.split):

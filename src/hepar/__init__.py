@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hepar.io.listing import inspect as inspect
     from hepar.metrics import Scores as Scores
     from hepar.metrics import evaluate as evaluate
+    from hepar.refine import random_walk as random_walk
     from hepar.result import Result as Result
     from hepar.segmenter import Segmenter as Segmenter
     from hepar.segmenter import from_mask as from_mask
@@ -30,6 +31,7 @@ _HOMES = {
     "inspect": "io.listing",
     "load": "io",
     "load_mask": "io",
+    "random_walk": "refine",
     "segment": "segmenter",
 }
 __all__ = list(_HOMES)

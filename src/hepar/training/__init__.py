@@ -1,1 +1,1 @@
-"""Training. Everything here but `dataset` and `options` needs the `train` extra."""
+"""Training: datasets and runs for any method, and a package for each. Networks need PyTorch."""

@@ -1,6 +1,5 @@
 """From a list of cases to a cascade model file."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -17,11 +16,8 @@ from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.tasks import CascadeTask, CoarseTask, FineTask
 from hepar.training.dataset import Case
 from hepar.training.loop import Budget, State, Trainer
-from hepar.training.options import Options, apply_changes
+from hepar.training.options import Options, Report, apply_changes
 from hepar.training.workspace import open_workspace
-
-Report = Callable[[str, float, str], None]
-"""Called with an activity, the share of it that is done, and a remark."""
 
 _TIME_SHARES = {"coarse": 0.25, "fine": 0.75}
 _FINE_MARGIN_MM = 100.0
