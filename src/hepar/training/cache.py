@@ -15,6 +15,7 @@ from hepar.io.atomic import atomic_write
 from hepar.resample import Window, covered_box, resample, respaced
 from hepar.screening import check_scan
 from hepar.training.dataset import Case
+from hepar.training.options import Report
 from hepar.volume import Array, Volume, bounding_box
 
 _VOXEL = np.dtype([("hu", np.float16), ("liver", np.uint8)])
@@ -52,6 +53,17 @@ def fingerprint(case: Case) -> str:
     """Changes when a file of the case does."""
     files = [file for path in (case.image, case.label) for file in (path, *sorted(path.rglob("*")))]
     return json.dumps([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+
+
+def prepare_all(cases: list[Case], how: Preparation, work: Path, report: Report) -> list[Prepared]:
+    """Every case, kept in the work folder. Refused if none holds a liver."""
+    scans = []
+    for case in cases:
+        scans.append(prepare(case, how, work / "scans"))
+        report(f"Preparing scans at {min(how.spacing_mm):g} mm", len(scans) / len(cases), case.name)
+    if not any(len(scan.surface) for scan in scans):
+        raise InputError("No mask of the dataset holds a liver. Check --labels.")
+    return scans
 
 
 def prepare(case: Case, how: Preparation, folder: Path) -> Prepared:

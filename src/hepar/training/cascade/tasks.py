@@ -10,7 +10,6 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hepar.errors import InputError
 from hepar.methods.cascade.settings import Settings
 from hepar.training.augment import augment, imitate_coarse, liver_level, make_head
 from hepar.training.cache import Prepared
@@ -42,8 +41,6 @@ class CascadeTask(ABC):
     def use(self, scans: list[Prepared]) -> None:
         self.livers = [scan for scan in scans if len(scan.surface)]
         self.negatives = [scan for scan in scans if not len(scan.surface)]
-        if not self.livers:
-            raise InputError("No mask of the dataset holds a liver. Check --labels.")
 
     def export(self) -> bytes:
         rng = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from hepar.cpus import available_cpus
 from hepar.errors import InputError
 from hepar.methods.cascade.settings import Settings
 from hepar.methods.modelfile import write_model
-from hepar.training.cache import Preparation, prepare
+from hepar.training.cache import Preparation, prepare_all
 from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.tasks import CascadeTask, CoarseTask, FineTask
 from hepar.training.dataset import Case
@@ -51,11 +51,7 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         if options.stage not in (None, name) and budget.spent(trainer.state) < 1:
             return False
         how = Preparation(settings.window_hu, spacing_mm, margin_mm, options.labels, options.roi)
-        scans = []
-        for case in cases:
-            scans.append(prepare(case, how, options.work / "scans"))
-            report(f"Preparing scans ({name})", len(scans) / len(cases), case.name)
-        task.use(scans)
+        task.use(prepare_all(cases, how, options.work, report))
         trainer.run(budget, partial(_report_step, report, name))
         finished[name] = task, trainer.state
 

@@ -13,7 +13,7 @@ from hepar.errors import InputError
 from hepar.methods.context.kernels import on_threads
 from hepar.methods.context.model import Model, save_model
 from hepar.methods.context.settings import Settings
-from hepar.training.cache import Preparation, Prepared, prepare
+from hepar.training.cache import Preparation, Prepared, prepare_all
 from hepar.training.context.augment import augmented, original
 from hepar.training.context.copies import Copy, build_atlas
 from hepar.training.context.recipe import Recipe
@@ -38,12 +38,7 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
     choices |= {name: value for name, value in asdict(settings).items() if name not in _WALK}
     open_workspace(options.work, cases, choices | asdict(recipe))
     how = Preparation(settings.window_hu, (1.5, 1.5, 1.5), None, options.labels, options.roi)
-    scans = []
-    for case in cases:
-        scans.append(prepare(case, how, options.work / "scans"))
-        report("Preparing scans", len(scans) / len(cases), case.name)
-    if not any(len(scan.surface) for scan in scans):
-        raise InputError("No mask of the dataset holds a liver. Check --labels.")
+    scans = prepare_all(cases, how, options.work, report)
 
     options = replace(options, threads=options.threads or available_cpus())
     seconds = 60 * (options.minutes or np.inf)
