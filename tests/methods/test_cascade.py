@@ -39,7 +39,7 @@ def test_clipping_and_nan_change_nothing(segmenter, abdomen):
     assert np.array_equal(segmenter(Volume(clipped, scan.affine)).mask, segmenter(scan).mask)
 
 
-@pytest.mark.parametrize(("split", "mean"), [("test", 0.955), ("external", 0.95)])
+@pytest.mark.parametrize(("split", "mean"), [("test", 0.962), ("external", 0.955)])
 def test_accuracy_on_real_scans(segmenter, data, split, mean):
     scores = [
         dice(segmenter(image).mask, hepar.load_mask(data / split / "labels" / image.name))
@@ -51,7 +51,7 @@ def test_accuracy_on_real_scans(segmenter, data, split, mean):
 
 def test_accuracy_on_the_chaos_series(segmenter, data):
     mask = segmenter(data / "dicom" / "chaos_03.zip").mask
-    assert hepar.evaluate(mask, data / "dicom" / "chaos_03_liver.nii.gz").dice > 0.96
+    assert hepar.evaluate(mask, data / "dicom" / "chaos_03_liver.nii.gz").dice > 0.965
 
 
 def test_limbs_hold_no_liver(segmenter, data):
