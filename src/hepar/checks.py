@@ -3,7 +3,7 @@
 import numpy as np
 
 from hepar.methods import Prediction
-from hepar.volume import Array, Volume
+from hepar.volume import Volume
 
 _CUT_AREA_MM2 = 100.0
 _THICK_SLICE_MM = 5.05
@@ -52,27 +52,16 @@ def _rim_area_mm2(scan: Volume, mask: Volume) -> float:
     return float(np.count_nonzero(touching) * arc_mm * scan.spacing_mm[0])
 
 
-def _doubt(prediction: Prediction) -> tuple[Array, Array]:
-    """For each working slice, the voxels expected to be wrong, and those called liver."""
-    assert prediction.probability is not None
-    probability = prediction.probability.array
-    liver = probability > 0.5
-    doubt = np.minimum(probability, 1 - probability)
-    if prediction.second_opinion is not None:
-        doubt = doubt + 0.5 * np.abs(prediction.second_opinion.array - liver)
-    return doubt.sum(axis=(1, 2)), np.count_nonzero(liver, axis=(1, 2))
-
-
 def confidence(prediction: Prediction) -> float:
     """A score that falls with the Dice to expect, from the method's own doubt."""
-    doubt, liver = _doubt(prediction)
+    doubt, liver = prediction.doubt
     return float(1 - doubt.sum() / max(2 * liver.sum(), 1))
 
 
 def doubtful_slices(scan: Volume, prediction: Prediction) -> list[int]:
     """The axial slices of `scan` that hold at least half as much doubt as the worst one."""
     assert prediction.probability is not None
-    doubt = _doubt(prediction)[0]
+    doubt = prediction.doubt[0]
     grid = prediction.probability.grid
     steps = np.linalg.solve(scan.affine, grid.affine)[:3]
     axis = int(np.abs(steps[:, 0]).argmax())

@@ -1,6 +1,7 @@
 """Segmentation methods, each a package behind one protocol."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from hepar.errors import InputError, require_extra
 
 if TYPE_CHECKING:
-    from hepar.volume import Volume
+    from hepar.volume import Array, Volume
 
 METHODS = ("cascade", "context")
 DEFAULT_METHOD = "cascade"
@@ -28,6 +29,19 @@ class Prediction:
     """The method's calibrated floor for `hepar.checks.confidence`."""
     maps: "dict[str, Volume]" = field(default_factory=dict)
     """The probabilities of the method's steps by name, each on a grid parallel to the scan's."""
+
+    @cached_property
+    def doubt(self) -> "tuple[Array, Array]":
+        """For each working slice, the voxels expected to be wrong, and those called liver."""
+        import numpy as np  # `hepar --help` imports this module.
+
+        assert self.probability is not None
+        probability = self.probability.array
+        liver = probability > 0.5
+        doubt = np.minimum(probability, 1 - probability)
+        if self.second_opinion is not None:
+            doubt = doubt + 0.5 * np.abs(self.second_opinion.array - liver)
+        return doubt.sum(axis=(1, 2)), np.count_nonzero(liver, axis=(1, 2))
 
 
 class Method(Protocol):
