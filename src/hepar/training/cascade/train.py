@@ -6,7 +6,6 @@ from pathlib import Path
 
 import torch
 
-from hepar import __version__
 from hepar.cpus import available_cpus
 from hepar.errors import InputError
 from hepar.methods.cascade.settings import Settings
@@ -17,6 +16,7 @@ from hepar.training.cascade.tasks import CascadeTask, CoarseTask, FineTask
 from hepar.training.dataset import Case
 from hepar.training.loop import Budget, State, Trainer
 from hepar.training.options import Options, Report, apply_changes
+from hepar.training.record import run_record
 from hepar.training.workspace import open_workspace
 
 _TIME_SHARES = {"coarse": 0.25, "fine": 0.75}
@@ -56,11 +56,7 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         finished[name] = task, trainer.state
 
     record = {
-        "hepar": __version__,
-        "seed": options.seed,
-        "scans": len(cases),
-        "patients": len({case.patient for case in cases}),
-        "recipe": asdict(recipe),
+        **run_record(cases, options.seed, recipe),
         "steps": {name: finished[name][1].step for name in stages},
     }
     graphs = {f"{name}.onnx": finished[name][0].export() for name in stages}

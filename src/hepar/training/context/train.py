@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hepar import __version__
 from hepar.cpus import available_cpus
 from hepar.errors import InputError
 from hepar.methods.context.kernels import on_threads
@@ -20,6 +19,7 @@ from hepar.training.context.recipe import Recipe
 from hepar.training.context.rounds import Trainer, checkpoint
 from hepar.training.dataset import Case
 from hepar.training.options import Options, Report, apply_changes
+from hepar.training.record import run_record
 from hepar.training.workspace import open_workspace
 
 _COPYING_SHARE = 0.1
@@ -47,11 +47,7 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         trainer = Trainer(copies, len(scans), atlas, recipe, options, report)
         classifiers, dices = trainer.run(seconds * _BOOSTING_SHARE / (recipe.rounds + 1))
     record = {
-        "hepar": __version__,
-        "seed": options.seed,
-        "scans": len(cases),
-        "patients": len({case.patient for case in cases}),
-        "recipe": asdict(recipe),
+        **run_record(cases, options.seed, recipe),
         "copies": len(copies),
         "out_of_fold_dice": dices,
     }
