@@ -1,5 +1,6 @@
 """What segmenting a scan gives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,7 @@ from hepar.volume import Volume, bounding_box
 class Result(Findings):
     working_probability: Volume | None = None
     """The probability on the method's own cropped grid."""
-    working_maps: dict[str, Volume] = field(default_factory=dict)
+    working_maps: Mapping[str, Volume] = field(default_factory=dict)
     """The probabilities of the method's steps by name, each on its own grid."""
     confidence: float | None = None
     """The method's own score for its outline, at most 1; a low one raises `low_confidence`."""

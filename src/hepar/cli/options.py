@@ -30,14 +30,28 @@ def _parse_labels(
         raise click.BadParameter(f"expected whole numbers such as 1,2, got {text!r}") from None
 
 
+def _parse_changes(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in text for text in texts):
+        raise click.BadParameter("expected NAME=VALUE")
+    return dict(text.split("=", 1) for text in texts)
+
+
 method = click.option(
     "--method",
-    type=click.Choice(METHODS, case_sensitive=False),
+    type=click.Choice(list(METHODS), case_sensitive=False),
     default=DEFAULT_METHOD,
     show_default=True,
     help="How to segment.",
 )
 model = click.option("--model", type=PATH, help="A model from hepar train.  [default: packaged]")
+changes = click.option(
+    "--set",
+    "changes",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_parse_changes,
+    help="Change a setting of the method.",
+)
 threads = click.option(
     "--threads", type=click.IntRange(1, 1024), help="CPU threads.  [default: all available]"
 )

@@ -1,4 +1,3 @@
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -6,19 +5,13 @@ import click
 
 from hepar.cli import options
 from hepar.cli.progress import progress
-from hepar.errors import require_extra
 from hepar.methods import METHODS
 
-
-def _parse_changes(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in text for text in texts):
-        raise click.BadParameter("expected NAME=VALUE")
-    pairs = (text.split("=", 1) for text in texts)
-    return {name.strip().lower().replace("-", "_"): value for name, value in pairs}
+_LEARNING = [name for name, traits in METHODS.items() if traits.learns]
 
 
 @click.command("train")
-@click.argument("method", type=click.Choice(METHODS, case_sensitive=False))
+@click.argument("method", type=click.Choice(_LEARNING, case_sensitive=False))
 @click.argument("datasets", metavar="DATASET...", type=options.PATH, nargs=-1, required=True)
 @click.option("-o", "--output", "model", type=options.PATH, required=True, help="The model file.")
 @click.option(
@@ -27,14 +20,7 @@ def _parse_changes(_: click.Context, __: click.Parameter, texts: tuple[str, ...]
     help="Fit the whole schedule into this much training time.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
-@click.option(
-    "--set",
-    "changes",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=_parse_changes,
-    help="Change a setting of the method.",
-)
+@options.changes
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Leave out cases, as in 'b_0*'.")
 @click.option("--stage", help="Train only this network; the last one to finish writes the model.")
 @click.option("--work", type=options.PATH, help="Where checkpoints go.  [default: MODEL.work]")
@@ -54,20 +40,17 @@ def command(
 
     Repeat the command to resume after an interruption.
     """
-    if method == "cascade":
-        require_extra("train", "torch", "onnx")
-    else:
-        require_extra("methods", "numba")
     from hepar.io.atomic import check_destination
+    from hepar.training import configured, train
     from hepar.training.dataset import find_cases
     from hepar.training.options import Options
 
+    configured(method, choices["changes"])
     cases = find_cases(datasets, exclude)
     check_destination(model, tuple(path for case in cases for path in (case.image, case.label)))
     run = Options(work or model.with_name(f"{model.name}.work"), **choices)
-    train = import_module(f"hepar.training.{method.replace('-', '_')}.train").train
     with progress() as report:
-        written = train(cases, model, run, report)
+        written = train(method, cases, model, run, report)
     if written:
         click.echo(model)
     else:

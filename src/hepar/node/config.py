@@ -71,7 +71,7 @@ class Config:
     hold_minutes: float = _between(0, 10_080, 15.0)
     outputs: tuple[str, ...] = _among(("rtstruct", "seg", "sr"), ("rtstruct",))
     roi: str = "Liver"
-    method: str = _among(METHODS, DEFAULT_METHOD)
+    method: str = _among(tuple(METHODS), DEFAULT_METHOD)
     model: Path | None = None
     threads: int | None = _between(1, 1024, None)
     device: str = _among(("cpu", "cuda"), "cpu")

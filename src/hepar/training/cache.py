@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from hepar.io.atomic import atomic_write
 from hepar.resample import Window, covered_box, resample, respaced
 from hepar.screening import check_scan
 from hepar.training.dataset import Case
-from hepar.training.options import Report
+from hepar.training.options import Options, Report
 from hepar.volume import Array, Volume, bounding_box
 
 _VOXEL = np.dtype([("hu", np.float16), ("liver", np.uint8)])
@@ -55,15 +56,23 @@ def fingerprint(case: Case) -> str:
     return json.dumps([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
 
 
-def prepare_all(cases: list[Case], how: Preparation, work: Path, report: Report) -> list[Prepared]:
-    """Every case, kept in the work folder. Refused if none holds a liver."""
+def prepare_all(
+    cases: list[Case], how: Preparation, options: Options, report: Report
+) -> list[Prepared]:
+    """Every case, kept on disk. Refused if none holds a liver."""
     scans = []
     for case in cases:
-        scans.append(prepare(case, how, work / "scans"))
+        scans.append(prepare(case, how, options.scans or options.work / "scans"))
         report(f"Preparing scans at {min(how.spacing_mm):g} mm", len(scans) / len(cases), case.name)
     if not any(len(scan.surface) for scan in scans):
         raise InputError("No mask of the dataset holds a liver. Check --labels.")
     return scans
+
+
+def pick(scans: list[Prepared], rng: np.random.Generator) -> Prepared:
+    """A scan at random, with every person equally likely."""
+    counts = Counter(scan.patient for scan in scans)
+    return scans[rng.choice(len(scans), p=[1 / counts[s.patient] / len(counts) for s in scans])]
 
 
 def prepare(case: Case, how: Preparation, folder: Path) -> Prepared:

@@ -16,14 +16,16 @@ from hepar.volume import Array
 Inputs = dict[str, Tensor]
 
 
-def to_onnx(network: nn.Module, examples: Sequence[Inputs], outputs: list[str]) -> bytes:
-    """Export `network` for 3D inputs of any size, with 8-bit convolutions.
+def to_onnx(
+    network: nn.Module, examples: Sequence[Inputs], outputs: list[str], quantised: bool = True
+) -> bytes:
+    """Export `network` for inputs of any size, by default with 8-bit convolutions.
 
-    The range of each activation is taken from `examples`, which are batches of one.
+    The range of each activation is taken from `examples`.
     """
     network = copy.deepcopy(network).cpu().eval()
     first = {name: value.cpu() for name, value in examples[0].items()}
-    sizes = {name: {1: "z", 2: "y", 3: "x"} for name, value in first.items() if value.ndim == 4}
+    sizes = {name: {n: f"{name}{n}" for n in range(value.ndim)} for name, value in first.items()}
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         exact, compact = Path(scratch, "float32.onnx"), Path(scratch, "int8.onnx")
         # The newer exporter writes the paths of the source files into the graph.
@@ -37,6 +39,8 @@ def to_onnx(network: nn.Module, examples: Sequence[Inputs], outputs: list[str]) 
             opset_version=17,
             dynamo=False,
         )
+        if not quantised:
+            return exact.read_bytes()
         _quantise(exact, compact, examples)
         return compact.read_bytes()
 

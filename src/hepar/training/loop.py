@@ -13,10 +13,8 @@ from torch import Tensor, nn
 
 from hepar.errors import InputError
 from hepar.io.atomic import atomic_write
-from hepar.training.muon import Muon
+from hepar.training.descent import WARM_UP_STEPS, Descent
 
-_WARM_UP_STEPS = 40
-_DECAY_FROM = 0.4
 _FREEZE_NORMS_FROM = 0.85
 _SAVE_EVERY_S = 60
 
@@ -24,7 +22,8 @@ _SAVE_EVERY_S = 60
 class Task(Protocol):
     """A network, with the way to draw a batch for it and to score it."""
 
-    network: nn.Module
+    @property
+    def network(self) -> nn.Module: ...
 
     def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]: ...
 
@@ -41,48 +40,48 @@ class State:
 
 @dataclass(frozen=True)
 class Budget:
-    """Training ends at whichever comes first, and the learning rate reaches zero there."""
+    """Training ends at whichever comes first, and the learning rate's schedule ends there too."""
 
     steps: int
     seconds: float = float("inf")
-
-    def spent(self, state: State) -> float:
-        return min(1.0, max(state.step / self.steps, state.seconds / self.seconds))
 
 
 class Trainer:
     """Trains `task`, and takes up where `checkpoint` left off if that file exists."""
 
-    def __init__(self, task: Task, checkpoint: Path, rate: float, seed: int) -> None:
-        self.task, self.checkpoint, self.rate, self.seed = task, checkpoint, rate, seed
+    def __init__(
+        self, task: Task, descent: Descent, budget: Budget, checkpoint: Path, seed: int
+    ) -> None:
+        self.task, self.descent, self.budget = task, descent, budget
+        self.checkpoint, self.seed = checkpoint, seed
         self.state = State()
-        named = dict(task.network.named_parameters())
-        kernels = {n: p for n, p in named.items() if p.ndim > 1 and "head" not in n}
-        self.optimisers = (
-            Muon(kernels.values(), rate, weight_decay=0.05),
-            torch.optim.AdamW([p for n, p in named.items() if n not in kernels], weight_decay=0),
-        )
         if checkpoint.exists():
             self._load()
 
-    def run(self, budget: Budget, report: Callable[[float, State], None]) -> None:
-        """Train until `budget` is spent, calling `report` with the share spent after each step."""
+    @property
+    def spent(self) -> float:
+        """The share of the budget that is used."""
+        state, budget = self.state, self.budget
+        return min(1.0, max(state.step / budget.steps, state.seconds / budget.seconds))
+
+    def run(self, report: Callable[[float, State], None]) -> None:
+        """Train until the budget is spent, calling `report` with its share after each step."""
         saved = self.state.seconds
-        while (spent := budget.spent(self.state)) < 1:
+        while (spent := self.spent) < 1:
             started = time.perf_counter()
             loss = self._step(spent)
             self.state.step += 1
             self.state.seconds += time.perf_counter() - started
             self.state.loss += (loss - self.state.loss) / min(self.state.step, 100)
-            if self.state.seconds - saved > _SAVE_EVERY_S or budget.spent(self.state) == 1:
+            if self.state.seconds - saved > _SAVE_EVERY_S or self.spent == 1:
                 self._save()
                 saved = self.state.seconds
-            report(budget.spent(self.state), self.state)
+            report(self.spent, self.state)
 
     def _step(self, spent: float) -> float:
         network = self.task.network
         # The last steps adapt the weights to the fixed statistics that inference will use.
-        network.train(spent < _FREEZE_NORMS_FROM or self.state.step < _WARM_UP_STEPS)
+        network.train(spent < _FREEZE_NORMS_FROM or self.state.step < WARM_UP_STEPS)
         batch = self.task.batch(np.random.default_rng([self.seed, self.state.step]))
         device = batch[0].device
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
@@ -91,17 +90,13 @@ class Trainer:
             raise InputError("Training diverged. Start again with a lower --set rate=VALUE.")
         network.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        share = min(1, (self.state.step + 1) / _WARM_UP_STEPS, (1 - spent) / (1 - _DECAY_FROM))
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.rate * share
-            optimiser.step()
+        self.descent.step(self.state.step, spent)
         return loss.item()
 
     def _save(self) -> None:
         """Save as plain arrays, so that loading needs no pickle."""
         tensors = {f"weight/{k}": v for k, v in self.task.network.state_dict().items()}
-        for n, optimiser in enumerate(self.optimisers):
+        for n, optimiser in enumerate(self.descent.optimisers):
             for index, values in optimiser.state_dict()["state"].items():
                 tensors |= {f"optimiser{n}/{index}/{k}": v for k, v in values.items()}
         arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
@@ -115,7 +110,7 @@ class Trainer:
             self.task.network.load_state_dict(
                 {name: torch.from_numpy(saved[f"weight/{name}"]) for name in weights}
             )
-            for n, optimiser in enumerate(self.optimisers):
+            for n, optimiser in enumerate(self.descent.optimisers):
                 contents = optimiser.state_dict()
                 for name in saved.files:
                     if name.startswith(f"optimiser{n}/"):

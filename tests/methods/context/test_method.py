@@ -9,10 +9,10 @@ from support.geometry import ORDERS, dice, stored_as
 import hepar
 from hepar import errors
 from hepar.errors import InputError, MissingExtraError, ModelError
-from hepar.methods.context.kernels import kernel
 from hepar.methods.context.method import PACKAGED_MODEL
 from hepar.methods.context.rounds import Subject
 from hepar.methods.context.settings import Settings
+from hepar.methods.kernels import kernel
 from hepar.methods.modelfile import read_model, write_model
 from hepar.volume import Volume
 

@@ -8,8 +8,8 @@ from enum import IntEnum
 import numpy as np
 
 from hepar.methods.context.channels import CHANNELS
-from hepar.methods.context.kernels import kernel
 from hepar.methods.context.texture import FEATURES, Texture
+from hepar.methods.kernels import kernel
 from hepar.volume import Array
 
 

@@ -9,10 +9,10 @@ from hepar.methods.context import channels
 from hepar.methods.context.atlas import placed
 from hepar.methods.context.features import read_features
 from hepar.methods.context.filters import blurred
-from hepar.methods.context.kernels import on_threads
 from hepar.methods.context.settings import Settings
 from hepar.methods.context.texture import Texture
 from hepar.methods.context.trees import Trees
+from hepar.methods.kernels import on_threads
 from hepar.methods.parts import main_parts
 from hepar.resample import covered_box, resample, respaced
 from hepar.volume import Array, Grid, Volume, bounding_box

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hepar.methods.context.kernels import kernel
+from hepar.methods.kernels import kernel
 from hepar.volume import Array
 
 FEATURES = (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from hepar.methods.context.kernels import kernel
+from hepar.methods.kernels import kernel
 from hepar.volume import Array
 
 

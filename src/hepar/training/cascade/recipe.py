@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from hepar.changes import Changes, apply_changes
 from hepar.errors import InputError
+from hepar.methods.cascade.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -29,3 +31,8 @@ class Recipe:
             raise InputError(f"Expected classes to be 2 or 3, got {self.classes}.")
         if not (0 <= self.boundary_share <= 1 and 0 <= self.context_share <= 1):
             raise InputError("boundary_share and context_share must lie between 0 and 1.")
+
+
+def configured(changes: Changes) -> tuple[Settings, Recipe]:
+    settings, recipe = apply_changes(changes, Settings(), Recipe())
+    return settings, recipe

@@ -1,7 +1,6 @@
 """What each network of the cascade sees in training, and how it is scored."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ from torch.nn import functional
 
 from hepar.methods.cascade.settings import Settings
 from hepar.training.augment import augment, imitate_coarse, liver_level, make_head
-from hepar.training.cache import Prepared
+from hepar.training.cache import Prepared, pick
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
 from hepar.training.export import to_onnx
+from hepar.training.losses import dice_loss, weighted_mean
 from hepar.training.patches import any_pose, cut_patch, small_turn
 from hepar.training.unet import fold
 from hepar.volume import Array
@@ -79,7 +79,7 @@ class CoarseTask(CascadeTask):
 
     def sample(self, rng: Generator) -> tuple[Tensor, ...]:
         negative = self.negatives and rng.random() < _NEGATIVE_SHARE
-        scan = _pick(self.negatives if negative else self.livers, rng)
+        scan = pick(self.negatives if negative else self.livers, rng)
         if not negative and rng.random() < 0.65:
             centre = rng.choice(scan.surface) + rng.normal(0, 25, 3) / scan.spacing_mm
         else:
@@ -100,9 +100,9 @@ class CoarseTask(CascadeTask):
         liver, scanned = fold(liver), fold(scanned)
         entropy = functional.binary_cross_entropy_with_logits(logits, liver, reduction="none")
         return (
-            3 * _mean(entropy, scanned)
-            + _dice_loss(logits.sigmoid() * scanned, liver * scanned)
-            + 0.5 * _mean(pose_error, votes)
+            3 * weighted_mean(entropy, scanned)
+            + dice_loss(logits.sigmoid() * scanned, liver * scanned)
+            + 0.5 * weighted_mean(pose_error, votes)
         )
 
 
@@ -120,7 +120,7 @@ class FineTask(CascadeTask):
         return self.recipe.fine_batch
 
     def sample(self, rng: Generator) -> tuple[Tensor, ...]:
-        scan = _pick(self.livers, rng)
+        scan = pick(self.livers, rng)
         shape, spacing_mm = self.settings.fine_patch, np.array(self.settings.fine_spacing_mm)
         centre = self._centre(scan, rng)
         patch = cut_patch(scan, centre, small_turn(rng), shape, spacing_mm, rng, self.device)
@@ -139,7 +139,9 @@ class FineTask(CascadeTask):
         scanned = fold(scanned)
         entropy = -(logs * torch.stack(targets, 1)).sum(1)
         found = 1 - logs[:, 0].exp()
-        return _mean(entropy, scanned) + _dice_loss(found * scanned, (1 - targets[0]) * scanned)
+        return weighted_mean(entropy, scanned) + dice_loss(
+            found * scanned, (1 - targets[0]) * scanned
+        )
 
     def _centre(self, scan: Prepared, rng: Generator) -> Array:
         low, high = scan.surface.min(axis=0), scan.surface.max(axis=0)
@@ -164,17 +166,3 @@ def class_shares(liver: Tensor, classes: int) -> list[Tensor]:
 
 def _placed(network: nn.Module, device: torch.device) -> Any:
     return network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-
-
-def _pick(scans: list[Prepared], rng: Generator) -> Prepared:
-    """A scan at random, with every person equally likely."""
-    counts = Counter(scan.patient for scan in scans)
-    return scans[rng.choice(len(scans), p=[1 / counts[s.patient] / len(counts) for s in scans])]
-
-
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum() / (weights.sum() + 1)
-
-
-def _dice_loss(found: Tensor, liver: Tensor) -> Tensor:
-    return 1 - (2 * (found * liver).sum() + 100) / (found.sum() + liver.sum() + 100)

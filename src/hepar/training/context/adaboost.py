@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from hepar.methods.context.kernels import kernel, on_threads
 from hepar.methods.context.trees import Trees
+from hepar.methods.kernels import kernel, on_threads
 from hepar.volume import Array
 
 _MAX_LOG_WEIGHT = 2.5

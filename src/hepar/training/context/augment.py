@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from hepar.methods.context.features import interpolated
 from hepar.methods.context.filters import blurred
-from hepar.methods.context.kernels import kernel
 from hepar.methods.context.rounds import TISSUE_HU
+from hepar.methods.kernels import kernel
 from hepar.resample import Window, resample, respaced
 from hepar.training.cache import Prepared
 from hepar.volume import Array, Box, Grid, Volume, bounding_box

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from hepar.changes import Changes, apply_changes
 from hepar.errors import InputError
+from hepar.methods.context.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,10 @@ class Recipe:
             raise InputError("Expected 0 to 5 rounds, a depth of 1 to 10 and a rate in (0, 1].")
         if self.slices not in ("all", "largest") or self.rays not in (8, 26):
             raise InputError("Expected slices to be all or largest, and rays to be 8 or 26.")
+
+
+def configured(changes: Changes) -> tuple[Settings, Recipe]:
+    settings, recipe = apply_changes(changes, Settings(), Recipe())
+    if max(recipe.distances) >= settings.patch:
+        raise InputError(f"Expected distances below the patch's side, {settings.patch}.")
+    return settings, recipe

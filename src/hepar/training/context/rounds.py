@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from hepar.io.atomic import atomic_write
-from hepar.methods.context.kernels import on_threads
 from hepar.methods.context.rounds import Classifier
 from hepar.methods.context.trees import Trees
+from hepar.methods.kernels import on_threads
 from hepar.resample import resample
 from hepar.training.context.adaboost import Booster
 from hepar.training.context.candidates import candidates

@@ -9,16 +9,16 @@ from threadpoolctl import threadpool_limits
 
 from hepar.cpus import available_cpus
 from hepar.errors import InputError
-from hepar.methods.context.kernels import on_threads
 from hepar.methods.context.model import Model, save_model
 from hepar.methods.context.settings import Settings
+from hepar.methods.kernels import on_threads
 from hepar.training.cache import Preparation, Prepared, prepare_all
 from hepar.training.context.augment import augmented, original
 from hepar.training.context.copies import Copy, build_atlas
-from hepar.training.context.recipe import Recipe
+from hepar.training.context.recipe import Recipe, configured
 from hepar.training.context.rounds import Trainer, checkpoint
 from hepar.training.dataset import Case
-from hepar.training.options import Options, Report, apply_changes
+from hepar.training.options import Options, Report
 from hepar.training.record import run_record
 from hepar.training.workspace import open_workspace
 
@@ -31,14 +31,15 @@ _WALK = ("alpha", "beta", "seed_margin")
 
 def train(cases: list[Case], model: Path, options: Options, report: Report) -> bool:
     """Train, or resume after the last finished round, and write `model`."""
-    settings, recipe = apply_changes(options.changes, Settings(), Recipe())
-    _check(options, settings, recipe)
+    settings, recipe = configured(options.changes)
+    if options.stage is not None or options.device == "cuda":
+        raise InputError("context trains in one stage, on the CPU. Leave out --stage and --device.")
     choices = {name: getattr(options, name) for name in ("seed", "labels", "roi", "minutes")}
     choices |= {"method": "context", "scans": [case.name for case in cases]}
     choices |= {name: value for name, value in asdict(settings).items() if name not in _WALK}
     open_workspace(options.work, cases, choices | asdict(recipe))
     how = Preparation(settings.window_hu, (1.5, 1.5, 1.5), None, options.labels, options.roi)
-    scans = prepare_all(cases, how, options.work, report)
+    scans = prepare_all(cases, how, options, report)
 
     options = replace(options, threads=options.threads or available_cpus())
     seconds = 60 * (options.minutes or np.inf)
@@ -54,13 +55,6 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
     settings = replace(settings, spacings_mm=settings.spacings_mm[: len(classifiers)])
     save_model(Model(settings, atlas, classifiers), model, record)
     return True
-
-
-def _check(options: Options, settings: Settings, recipe: Recipe) -> None:
-    if options.stage is not None or options.device == "cuda":
-        raise InputError("context trains in one stage, on the CPU. Leave out --stage and --device.")
-    if max(recipe.distances) >= settings.patch:
-        raise InputError(f"Expected distances below the patch's side, {settings.patch}.")
 
 
 def _copies(
