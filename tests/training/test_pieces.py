@@ -9,10 +9,10 @@ from hepar.training import augment
 from hepar.training.cache import Prepared, informative_surface
 from hepar.training.cascade.networks import FineNetwork
 from hepar.training.cascade.tasks import class_shares
+from hepar.training.cascade.unet import fold, unfold
 from hepar.training.export import to_onnx
 from hepar.training.muon import orthogonalised
 from hepar.training.patches import Patch, any_pose, cut_patch, upsampled
-from hepar.training.unet import fold, unfold
 
 
 def test_unfold_undoes_fold():

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hepar.training.unet import UNet, unfold
+from hepar.training.cascade.unet import UNet, unfold
 
 
 def _channels(*fields: Tensor) -> Tensor:

@@ -14,10 +14,10 @@ from hepar.training.augment import augment, imitate_coarse, liver_level, make_he
 from hepar.training.cache import Prepared, pick
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
+from hepar.training.cascade.unet import fold
 from hepar.training.export import to_onnx
 from hepar.training.losses import dice_loss, weighted_mean
 from hepar.training.patches import any_pose, cut_patch, small_turn
-from hepar.training.unet import fold
 from hepar.volume import Array
 
 _NEGATIVE_SHARE = 0.12
