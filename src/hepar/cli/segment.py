@@ -13,6 +13,18 @@ if TYPE_CHECKING:
 NO_LIVER_STATUS = 3
 
 
+def _parse_maps(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> list[tuple[str, Path]]:
+    parts = [text.partition("=") for text in texts]
+    if not all(name and path for name, _, path in parts):
+        raise click.BadParameter("expected NAME=OUT")
+    return [
+        (name.strip().lower(), options.PATH.convert(path, parameter, context))
+        for name, _, path in parts
+    ]
+
+
 @click.command("segment")
 @click.argument("scan", type=options.PATH)
 @click.option(
@@ -28,9 +40,21 @@ NO_LIVER_STATUS = 3
 )
 @options.method
 @options.model
+@options.changes
+@click.option(
+    "--initial", metavar="MASK", type=options.PATH, help="Start a model-based method from this."
+)
 @options.series
 @click.option("--mask", metavar="EDITED", type=options.PATH, help="Use this mask, not a method.")
 @click.option("--probability", metavar="OUT", type=options.PATH, help="Write the probability too.")
+@click.option(
+    "--map",
+    "maps",
+    metavar="NAME=OUT",
+    multiple=True,
+    callback=_parse_maps,
+    help="Write the map of one of the method's steps too; repeat for more.",
+)
 @options.roi
 @options.labels
 @click.option("--anonymous", is_flag=True, help="Leave out of the report who the patient is.")
@@ -42,9 +66,12 @@ NO_LIVER_STATUS = 3
 def command(
     scan: Path,
     outputs: tuple[Path, ...],
+    changes: dict[str, str],
+    initial: Path | None,
     series: int | None,
     mask: Path | None,
     probability: Path | None,
+    maps: list[tuple[str, Path]],
     roi: str | None,
     labels: tuple[int, ...] | None,
     anonymous: bool,
@@ -69,25 +96,37 @@ def command(
         write_findings,
     )
 
-    if mask and choices["model"]:
-        raise click.UsageError("--mask takes the place of a method, so it cannot go with --model.")
+    model = choices["model"]
+    for_a_method = {"--model": model, "--set": changes, "--initial": initial, "--map": maps}
+    for option, value in for_a_method.items():
+        if mask and value:
+            raise click.UsageError(
+                f"--mask takes the place of a method, so it cannot go with {option}."
+            )
     export = ExportOptions(
         roi=roi or ExportOptions.roi, anonymous=anonymous, height_cm=height_cm, weight_kg=weight_kg
     )
-    destinations = [*outputs, *([probability] if probability else [])]
+    volumes = [path for _, path in maps] + ([probability] if probability else [])
+    destinations = [*outputs, *volumes]
     if len({path.resolve() for path in destinations}) < len(destinations):
         raise click.UsageError("Two outputs have the same name.")
     for path in destinations:
-        output_ending(path, tuple(VOLUME_WRITERS)) if path == probability else output_ending(path)
-        check_destination(path, tuple(file for file in (scan, mask, choices["model"]) if file))
+        output_ending(path, tuple(VOLUME_WRITERS)) if path in volumes else output_ending(path)
+        check_destination(path, tuple(file for file in (scan, mask, initial, model) if file))
 
     if mask:
         result = segmenter.from_mask(scan, mask, series, roi, labels)
         check_outputs(destinations, result.scan, export)
     else:
-        volume, method = segmenter.open_together(scan, series, **choices)
+        volume, method = segmenter.open_together(scan, series, initial, settings=changes, **choices)
         check_outputs(destinations, volume, export)
-        result = method.run(volume, started)
+        result = method.run(volume, started, segmenter.open_initial(initial, volume, roi, labels))
+    for path in destinations:
+        check_destination(path, result.other_inputs)
+    if result.status != "no_liver":
+        for name, _ in maps:
+            if name not in result.working_maps:
+                result.map(name)  # Refuses, naming the maps that there are, before any is written.
     if series is None and getattr(result.scan.source, "volumes_found", 1) > 1:
         source: Any = result.scan.source
         click.echo(
@@ -103,6 +142,11 @@ def command(
             write_findings(result, path, export)
     if probability:
         result.save_probability(probability)
+    for name, path in maps:
+        if name in result.working_maps:
+            result.save_probability(path, name)
+        else:
+            click.echo(f"Did not write {path}: with no liver, there is no map {name!r}.", err=True)
     show(result, as_json)
 
 

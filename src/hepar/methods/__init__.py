@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from hepar.errors import InputError, require_extra
 
 if TYPE_CHECKING:
+    from hepar.changes import Changes
     from hepar.volume import Array, Volume
 
 
@@ -77,16 +78,46 @@ class Method(Protocol):
     def predict(self, scan: "Volume") -> Prediction: ...
 
 
-def load_method(name: str, model: Path | None, threads: int, device: str) -> Method:
-    """The method `name`, with its packaged model unless `model` is given."""
+class SeededMethod(Method, Protocol):
+    """A model-based method, which starts from its own seed or from an `initial` mask."""
+
+    def predict(self, scan: "Volume", initial: "Volume | None" = None) -> Prediction: ...
+
+
+def traits_of(name: str) -> Traits:
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
-    traits = METHODS[name]
+    return METHODS[name]
+
+
+def check_takes_initial(name: str) -> None:
+    """Refuse an initial mask for a method that cannot start from one."""
+    if traits_of(name).learns:
+        able = ", ".join(other for other, traits in METHODS.items() if not traits.learns)
+        raise InputError(f"{name} cannot start from an initial mask. Choose from: {able}.")
+
+
+def load_method(
+    name: str, model: Path | None, threads: int, device: str, settings: "Changes"
+) -> Method:
+    """A learned method with `model` or its packaged one, or a model-based one with `settings`."""
+    traits = traits_of(name)
     require_extra("methods", *traits.needs)
-    if traits.learns and not traits.packaged and model is None:
+    module = f"hepar.methods.{name.replace('-', '_')}.method"
+    if not traits.learns:
+        if model is not None:
+            raise InputError(f"{name} learns nothing, so it takes no model. Leave out --model.")
+        if device != "cpu":
+            raise InputError(f"The {name} method runs on the CPU only. Use --device cpu.")
+        return import_module(module).load(settings, threads)
+    if settings:
+        raise InputError(
+            f"The settings of {name} are stored in its model. Make a model with others with "
+            f"hepar train {name} --set NAME=VALUE."
+        )
+    if not traits.packaged and model is None:
         raise InputError(
             f"No model of {name} comes with hepar. Make one with hepar train {name}, and give it "
             "with --model."
         )
-    module = import_module(f"hepar.methods.{name.replace('-', '_')}.method")
-    return module.load(model, threads, device)
+    return import_module(module).load(model, threads, device)
