@@ -1,0 +1,1 @@
+"""A baseline: a 2D U-Net on axial slices."""

@@ -1,0 +1,1 @@
+"""What the trainings of `unet` and `fcn-crf` share."""

@@ -1,0 +1,1 @@
+"""Training the 2D U-Net."""

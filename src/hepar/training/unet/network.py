@@ -1,0 +1,27 @@
+"""The 2D U-Net."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hepar.training.slicewise.network import SliceNetwork, layer
+
+
+class UNet(SliceNetwork):
+    """Works at half resolution and below. Its head gives the 2 × 2 pixels of each position."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__(widths)
+        self.up = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, 2) for a, b in pairwise(widths))
+        self.merge = nn.ModuleList(layer(2 * width, width) for width in widths[:-1])
+        self.head = nn.Conv2d(widths[0], 4, 1)
+        nn.init.constant_(self.head.bias, -2)  # Most of a slice is background.
+
+    def decode(self, levels: list[Tensor]) -> Tensor:
+        features = levels[-1]
+        for n in reversed(range(len(self.up))):
+            features = self.merge[n](torch.cat([self.up[n](features), levels[n]], dim=1))
+        return functional.pixel_shuffle(self.head(features), 2)
