@@ -2,16 +2,16 @@
 
 import json
 import os
-import sqlite3
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 
 from hepar.batch.fingerprint import digest
+from hepar.batch.lock import exclusive, refusing_unwritable
 from hepar.batch.records import RECORDS, Place, matching_record
 from hepar.batch.scan import Scan
 from hepar.errors import OutputError
@@ -66,37 +66,18 @@ def opened(
     folder: Path, source: Path, scans: Sequence[Scan], endings: Sequence[str]
 ) -> Iterator[Ledger]:
     """Hold `folder` for one run over the `scans` of `source`, with a name reserved for each."""
-    try:
+    with refusing_unwritable(folder):
         _check_summaries(folder, source)
         with locked(folder):
             ledger = _reserve(folder, scans, endings)
             _remove_partials(folder, ledger)
             yield ledger
-    except OSError as error:
-        raise OutputError(
-            f"Cannot write in {folder}: {error.strerror or error}. Choose another output folder."
-        ) from error
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Create `folder` and keep other runs out. The lock ends with the process, however it ends."""
+def locked(folder: Path) -> AbstractContextManager[None]:
+    """Create `folder` and keep other runs out."""
     (folder / RECORDS / "scans").mkdir(parents=True, exist_ok=True)
-    try:
-        # SQLite is the standard library's one file lock that works on every system.
-        lock = sqlite3.connect(folder / RECORDS / "lock", timeout=1)
-    except sqlite3.Error as error:
-        raise OutputError(f"Cannot write in {folder}. Choose another output folder.") from error
-    with closing(lock):
-        try:
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise OutputError(
-                    f"Another batch is writing to {folder}. Wait for it, or choose another folder."
-                ) from error
-            raise OutputError(f"Cannot lock {folder}: {error}. Choose another folder.") from error
-        yield
+    return exclusive(folder / RECORDS / "lock", folder, "batch")
 
 
 def _check_summaries(folder: Path, source: Path) -> None:

@@ -1,6 +1,5 @@
 """The work on one scan: read, segment, write, record."""
 
-import errno
 import os
 import threading
 import time
@@ -11,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from hepar import __version__
+from hepar.batch.failures import cause_of, check_shared
 from hepar.batch.fingerprint import digest, fingerprint
 from hepar.batch.records import Place, Record, matching_record, stored_record
 from hepar.batch.scan import Scan
-from hepar.errors import HeparError, InputError, ModelError, OutputError
+from hepar.errors import InputError, ModelError
 from hepar.findings import ExportOptions
 from hepar.io.atomic import atomic_write
 from hepar.outputs import VOLUME_WRITERS, WRITERS, check_outputs
@@ -24,7 +24,6 @@ from hepar.segmenter import Segmenter, open_scan
 Row = dict[str, Any]
 
 THUMBNAIL_HEIGHT_PX = 200
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _LOADING = threading.Lock()
 
 
@@ -112,21 +111,12 @@ def process(job: Job, segmenter: Segmenter) -> Row:
     try:
         return job.row(_segment(job, segmenter))
     except Exception as error:  # One odd scan must not cost the rest of the night.
-        if any(getattr(e, "errno", None) in _DISK_FULL for e in (error, error.__cause__)):
-            raise OutputError(
-                f"The disk of {job.place.folder} is full. Free some space and repeat the "
-                "command; finished scans are kept."
-            ) from None
-        return job.fail(_cause(error))
+        return job.fail(cause_of(error, job.place.folder))
 
 
 def process_on_worker(job: Job) -> Row:
     """Do a job in a cluster's worker, which loads the model for its first one."""
-    if not job.place.record.parent.is_dir():
-        raise OutputError(
-            f"A worker cannot see {job.place.folder}. Keep the scans and the output folder on a "
-            "file system that all workers share, under the same path."
-        )
+    check_shared(job.place.folder, job.place.record.parent)
     with _LOADING:
         segmenter = _worker_segmenter(job.settings)
     return process(job, segmenter)
@@ -175,13 +165,3 @@ def _write_missing(result: Result, job: Job, endings: Sequence[str]) -> dict[str
     with atomic_write(job.place.thumbnail) as stream:
         render(result, THUMBNAIL_HEIGHT_PX).convert("RGB").save(stream, "JPEG", quality=85)
     return {ending: job.place.content(ending) for ending in missing}
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, HeparError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "There is not enough memory for this scan. Use fewer workers, or crop it."
-    if isinstance(error, OSError) and error.filename:
-        return f"Cannot use {error.filename}: {error.strerror}."
-    return f"Unexpected {type(error).__name__}: {error}"

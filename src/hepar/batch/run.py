@@ -12,13 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from hepar import __version__
 from hepar.batch import spread
+from hepar.batch.failures import WORKERS_DIED
 from hepar.batch.finding import find_scans
 from hepar.batch.folder import CONTACT_SHEET, TABLE, opened
 from hepar.batch.job import Job, Row, Settings, format_endings, process, process_on_worker
 from hepar.batch.records import KEPT, Place
 from hepar.batch.sheet import write_contact_sheet
-from hepar.cpus import available_cpus
-from hepar.errors import InputError, require_extra
 from hepar.findings import ExportOptions
 from hepar.io import AnyPath
 from hepar.io.tables import write_table
@@ -32,9 +31,6 @@ Runner = Callable[[list[Job]], Outcomes]
 COLUMNS = (
     *("scan", "mask", "status", "flags", "volume_ml", "mean_hu", "doubtful_slices"),
     *("method", "model", "seconds", "series_uid", "study_date", "error"),
-)
-_WORKERS_DIED = (
-    "Its workers died, most likely for lack of memory. Give each more, or crop the scan."
 )
 
 
@@ -79,14 +75,20 @@ def segment_all(
     `threads` is for each worker. `report` takes an activity, the share done and a remark.
     """
     endings = format_endings([formats] if isinstance(formats, str) else formats)
-    _check_workers(workers, scheduler)
-    threads = threads or (1 if scheduler else max(1, available_cpus() // (workers or 1)))
+    threads = spread.worker_threads(workers, scheduler, threads)
     model = None if model is None else Path(model).expanduser().resolve()
     source, folder = Path(scans).expanduser(), Path(folder).expanduser().resolve()
     export = ExportOptions(roi=roi or ExportOptions.roi, anonymous=anonymous)
     on_dask = bool(scheduler or (workers and all(map(find_spec, ("distributed", "cryptography")))))
     segmenter = Segmenter(method, model, threads, "cpu" if on_dask else device)
-    run: Runner = partial(_on_dask, workers, scheduler, report)
+    run: Runner = partial(
+        spread.on_dask,
+        process_on_worker,
+        lambda job: job.fail(WORKERS_DIED),
+        workers,
+        scheduler,
+        report,
+    )
     if not on_dask:
         # With a second scan under way, one is read or written while the other computes.
         run = partial(_in_this_process, segmenter, workers or min(2, threads))
@@ -109,28 +111,10 @@ def segment_all(
         return _complete(folder, jobs, run, report)
 
 
-def _check_workers(workers: int | None, scheduler: str | None) -> None:
-    if workers is not None and (workers < 1 or scheduler):
-        raise InputError("Expected at least 1 worker, or a scheduler, but not both.")
-    if scheduler:
-        require_extra("cluster", "distributed")
-
-
 def _in_this_process(segmenter: Segmenter, lanes: int, jobs: list[Job]) -> Outcomes:
     # Threads that each set and restore these two would undo one another's settings.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1, "blas"):
         yield from spread.in_threads(partial(process, segmenter=segmenter), jobs, lanes)
-
-
-def _on_dask(
-    workers: int | None, scheduler: str | None, report: Report, jobs: list[Job]
-) -> Outcomes:
-    with spread.dask_client(workers and min(workers, len(jobs)), scheduler) as client:
-        if not client.nthreads():
-            report("Connecting", 1, "The scheduler has no workers yet; waiting for some.")
-        yield from spread.on_cluster(
-            process_on_worker, jobs, client, lambda job: job.fail(_WORKERS_DIED)
-        )
 
 
 def _complete(folder: Path, jobs: list[Job], run: Runner, report: Report) -> Batch:

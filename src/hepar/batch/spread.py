@@ -5,7 +5,7 @@ Nothing here knows what a job is. Each job's result is given once, as soon as it
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,7 +13,8 @@ from itertools import islice
 from textwrap import shorten
 from typing import Any, TypeVar
 
-from hepar.errors import HeparError, InputError
+from hepar.cpus import available_cpus
+from hepar.errors import HeparError, InputError, require_extra
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -28,6 +29,15 @@ _LOCAL_CONFIG = {
 }
 
 
+def worker_threads(workers: int | None, scheduler: str | None, threads: int | None) -> int:
+    """The threads of each worker: `threads`, or a fair share. Refused if the choices conflict."""
+    if workers is not None and (workers < 1 or scheduler):
+        raise InputError("Expected at least 1 worker, or a scheduler, but not both.")
+    if scheduler:
+        require_extra("cluster", "distributed")
+    return threads or (1 if scheduler else max(1, available_cpus() // (workers or 1)))
+
+
 def in_threads(
     function: Callable[[Job], Outcome], jobs: Iterable[Job], threads: int
 ) -> Iterator[tuple[Job, Outcome]]:
@@ -39,6 +49,21 @@ def in_threads(
             for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
                 running |= {pool.submit(function, job): job for job in islice(waiting, 1)}
+
+
+def on_dask(
+    function: Callable[[Job], Outcome],
+    lost: Callable[[Job], Outcome],
+    workers: int | None,
+    scheduler: str | None,
+    report: Callable[[str, float, str], None],
+    jobs: Sequence[Job],
+) -> Generator[tuple[Job, Outcome], None, None]:
+    """`on_cluster`, with the workers of `scheduler` or with `workers` new ones."""
+    with dask_client(workers and min(workers, len(jobs)), scheduler) as client:
+        if not client.nthreads():
+            report("Connecting", 1, "The scheduler has no workers yet; waiting for some.")
+        yield from on_cluster(function, jobs, client, lost)
 
 
 @contextmanager

@@ -12,6 +12,26 @@ if TYPE_CHECKING:
 
 _FAILURES_SHOWN = 10
 
+workers = click.option(
+    "--workers", type=click.IntRange(1, 256), metavar="N", help="Use N workers on this machine."
+)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Use the workers of this Dask scheduler."
+)
+
+
+def check_workers(choices: dict[str, Any]) -> None:
+    if choices["workers"] and choices["scheduler"]:
+        raise click.UsageError("Give --workers or --scheduler, not both.")
+
+
+def echo_failures(failures: list[tuple[str, str]], table: str) -> None:
+    """List the first names with their causes; the rest are in `table`."""
+    for name, cause in failures[:_FAILURES_SHOWN]:
+        click.echo(f"Failed: {click.format_filename(name)}: {cause}", err=True)
+    if len(failures) > _FAILURES_SHOWN:
+        click.echo(f"{len(failures) - _FAILURES_SHOWN} more failed; see {table}.", err=True)
+
 
 def _parse_formats(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[str]:
     from hepar.batch.job import format_endings
@@ -44,10 +64,8 @@ def _parse_formats(_: click.Context, __: click.Parameter, texts: tuple[str, ...]
     help="What to write for each scan; repeat for more: nii.gz nii nrrd mha seg.dcm "
     "rtstruct.dcm sr.dcm stl png html  [default: nii.gz]",
 )
-@click.option(
-    "--workers", type=click.IntRange(1, 256), metavar="N", help="Use N workers on this machine."
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Use the workers of this Dask scheduler.")
+@workers
+@scheduler
 @options.method
 @options.model
 @options.roi
@@ -60,8 +78,7 @@ def command(scans: Path, folder: Path, **choices: Any) -> None:
     SCANS is a folder tree of scan files, zips and DICOM folders, or a CSV list of paths. Repeat
     the command to do only what is missing or out of date.
     """
-    if choices["workers"] and choices["scheduler"]:
-        raise click.UsageError("Give --workers or --scheduler, not both.")
+    check_workers(choices)
     from hepar.batch import segment_all
 
     with progress() as report:
@@ -72,10 +89,7 @@ def command(scans: Path, folder: Path, **choices: Any) -> None:
 
 
 def _summarise(batch: "Batch") -> None:
-    for row in batch.failed[:_FAILURES_SHOWN]:
-        click.echo(f"Failed: {click.format_filename(row['scan'])}: {row['error']}", err=True)
-    if len(batch.failed) > _FAILURES_SHOWN:
-        click.echo(f"{len(batch.failed) - _FAILURES_SHOWN} more failed; see the table.", err=True)
+    echo_failures([(row["scan"], row["error"]) for row in batch.failed], "the table")
     counts = Counter(row["status"] for row in batch.rows)
     statuses = ", ".join(
         f"{counts[status]} {status}" for status in ("ok", "review", "no_liver", "failed")

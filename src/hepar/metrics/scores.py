@@ -39,7 +39,13 @@ class Scores:
         return asdict(self)
 
 
-def score(result: Volume, reference: Volume, neighbours: int, tolerance_mm: float) -> Scores:
+def score(
+    result: Volume,
+    reference: Volume,
+    neighbours: int,
+    tolerance_mm: float,
+    threads: int | None = None,
+) -> Scores:
     """Compare two masks that are on one grid."""
     result, reference = result.upright(), reference.upright()
     box = bounding_box(result.array, reference.array, margin=1) or (slice(0, 1),) * 3
@@ -48,7 +54,7 @@ def score(result: Volume, reference: Volume, neighbours: int, tolerance_mm: floa
     n_found, n_true, n_both = (int(np.count_nonzero(m)) for m in (found, true, found & true))
     total = n_found + n_true
 
-    with ThreadPoolExecutor(available_cpus()) as pool:
+    with ThreadPoolExecutor(threads or available_cpus()) as pool:
         pairs = {n: pool.submit(_both_ways, found, true, steps_mm, n) for n in {neighbours, 6}}
         path = pool.submit(added_path_mm, found, true, steps_mm, tolerance_mm)
         overlap = surface_dice(found, true, steps_mm, tolerance_mm) if total else 1.0

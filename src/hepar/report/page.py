@@ -23,9 +23,9 @@ _MONTAGE_SHAPE = (2, 3)
 
 def write(findings: Findings, stream: IO[bytes], options: ExportOptions) -> None:
     """Write the report in UTF-8. The template escapes all text."""
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment = html_environment()
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"whole": _whole, "sha256": _sha256}
+    environment.filters["whole"] = _whole
     page = environment.from_string(_asset("page.html")).render(
         style=_asset("page.css"),
         script=_asset("viewer.js"),
@@ -39,6 +39,13 @@ def write(findings: Findings, stream: IO[bytes], options: ExportOptions) -> None
         **_pictures(findings, options),
     )
     stream.write(page.encode(errors="replace"))
+
+
+def html_environment() -> Environment:
+    """For templates that escape all text, and name their inline assets with the filter `sha256`."""
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters["sha256"] = _sha256
+    return environment
 
 
 def _figures(findings: Findings, options: ExportOptions) -> dict[str, float | None]:

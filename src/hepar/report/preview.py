@@ -76,8 +76,8 @@ def _panel(
     scene: Scene, view: View, index: int, size_px: tuple[int, int], px_per_mm: float
 ) -> Image.Image:
     placement = view.placement(scene.scan, size_px, px_per_mm)
-    panel = _placed(grey_levels(view.plane(scene.scan, index)), placement, size_px).convert("RGB")
-    panel.paste(OUTLINE_COLOUR, mask=_outline(view.plane(scene.mask, index), placement, size_px))
+    panel = placed(grey_levels(view.plane(scene.scan, index)), placement, size_px).convert("RGB")
+    panel.paste(OUTLINE_COLOUR, mask=outline(view.plane(scene.mask, index), placement, size_px))
     width, height = size_px
     places = ((3, height / 2), (width - 3, height / 2), (width / 2, 3), (width / 2, height - 3))
     for side, place, anchor in zip(view.sides, places, ("lm", "rm", "ma", "md"), strict=True):
@@ -87,7 +87,7 @@ def _panel(
     return panel
 
 
-def _placed(plane: Array, placement: Array, size_px: tuple[int, int]) -> Image.Image:
+def placed(plane: Array, placement: Array, size_px: tuple[int, int]) -> Image.Image:
     """`plane` drawn through `placement`, averaged first where it would shrink."""
     factors = np.maximum(np.rint(1 / np.linalg.norm(placement[:2, :2], axis=0)), 1).astype(int)
     image = Image.fromarray(plane).reduce(tuple(factors.tolist()))
@@ -97,11 +97,11 @@ def _placed(plane: Array, placement: Array, size_px: tuple[int, int]) -> Image.I
     )
 
 
-def _outline(plane: Array, placement: Array, size_px: tuple[int, int]) -> Image.Image:
+def outline(plane: Array, placement: Array, size_px: tuple[int, int]) -> Image.Image:
     """The opacity of a smooth line along the mask's 0.5 level."""
     fine = np.diag([_OVERSAMPLING, _OVERSAMPLING, 1]) @ placement
     size = (size_px[0] * _OVERSAMPLING, size_px[1] * _OVERSAMPLING)
-    inside = np.asarray(_placed((plane != 0) * np.uint8(255), fine, size)) > 127
+    inside = np.asarray(placed((plane != 0) * np.uint8(255), fine, size)) > 127
     grown, shrunk = inside, inside
     for _ in range(max(1, round(size_px[1] / 200))):
         grown, shrunk = _dilated(grown), ~_dilated(~shrunk)
