@@ -8,7 +8,7 @@ import click
 from hepar import __version__
 from hepar.errors import HeparError
 
-COMMANDS = ("segment", "inspect", "evaluate", "batch", "train", "serve", "demo")
+COMMANDS = ("segment", "inspect", "evaluate", "batch", "train", "study", "serve", "demo")
 
 
 class _Commands(click.Group):

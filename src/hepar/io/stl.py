@@ -25,7 +25,7 @@ def write(findings: Findings, stream: IO[bytes], options: ExportOptions) -> None
     assert findings.box is not None
     points, faces = surface(findings.mask.cropped(findings.box), findings.volume_ml)
     corners = (points @ LPS_TO_RAS[:3, :3])[faces]
-    normals = _area_vectors(corners)
+    normals = area_vectors(corners)
     facets = np.zeros(len(faces), _FACET)
     facets["corners"] = corners
     facets["normal"] = normals / np.linalg.norm(normals, axis=1, keepdims=True)
@@ -74,7 +74,7 @@ def _inflated(points: Array, faces: Array, volume_ml: float) -> Array:
         missing_ml = volume_ml - _enclosed_ml(corners)
         if abs(missing_ml) < _VOLUME_TOLERANCE * volume_ml:
             break
-        shares = np.repeat(_area_vectors(corners) / 3, 3, axis=0)
+        shares = np.repeat(area_vectors(corners) / 3, 3, axis=0)
         outward = np.column_stack([np.bincount(faces.ravel(), share) for share in shares.T])
         areas_mm2 = np.linalg.norm(outward, axis=1, keepdims=True)
         edge_mm = np.sqrt(areas_mm2.max())
@@ -83,9 +83,9 @@ def _inflated(points: Array, faces: Array, volume_ml: float) -> Array:
     return points
 
 
-def _area_vectors(corners: Array) -> Array:
+def area_vectors(corners: Array) -> Array:
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
 
 def _enclosed_ml(corners: Array) -> float:
-    return float(np.einsum("ij,ij", corners[:, 0] - corners[0, 0], _area_vectors(corners))) / 3000
+    return float(np.einsum("ij,ij", corners[:, 0] - corners[0, 0], area_vectors(corners))) / 3000
