@@ -45,7 +45,7 @@ def refined(probability, hu, spacing_mm, settings):
         ((2.5, 2, 2), {}),
         ((5, 1.5, 2.2), {"appearance_weight": 9, "appearance_hu": 8, "crf_iterations": 3}),
         ((2.5, 2, 2), {"crf_reach_mm": (0, 9)}),
-        ((4, 3, 3), {"crf_reach_mm": (39, 31), "appearance_mm": 15}),  # Every pair is coupled.
+        ((4, 3, 3), {"crf_reach_mm": (39, 31), "appearance_hu": 40}),  # Every pair is coupled.
     ],
 )
 def test_agrees_with_a_brute_force_mean_field(spacing_mm, changes):

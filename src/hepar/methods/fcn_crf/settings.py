@@ -16,12 +16,12 @@ class Settings(SliceSettings):
     """The network's preprocessing, and the random field, which training does not depend on."""
 
     crf_iterations: int = 5
-    crf_reach_mm: tuple[float, float] = (7.5, 8.0)
+    crf_reach_mm: tuple[float, float] = (12.5, 12.0)
     """How far voxels are coupled across slices, and within one. With 0 first, the field is 2D."""
-    appearance_weight: float = 4.0
-    appearance_mm: float = 6.0
-    appearance_hu: float = 20.0
-    smoothness_weight: float = 2.0
+    appearance_weight: float = 20.0
+    appearance_mm: float = 10.0
+    appearance_hu: float = 10.0
+    smoothness_weight: float = 1.0
     smoothness_mm: float = 3.0
 
     def __post_init__(self) -> None:

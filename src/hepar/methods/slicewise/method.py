@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from hepar.changes import apply_changes
-from hepar.errors import InputError, ModelError
+from hepar.errors import ModelError
 from hepar.methods import Prediction
 from hepar.methods.modelfile import read_model
 from hepar.methods.parts import keep_only, main_parts
@@ -29,18 +29,15 @@ class Slicewise(Generic[S]):
     volume_error_percent = None
 
     def __init__(self, method: str, defaults: S, model: Path, threads: int, device: str) -> None:
+        def checked(**stored: Any) -> S:
+            return apply_changes({name: stored[name] for name in asdict(defaults)}, defaults)[0]
+
         file = read_model(model, method)
-        damaged = ModelError(f"{model} is a damaged model. Copy or train it again.")
-        try:
-            stored = {name: file.settings[name] for name in asdict(defaults)}
-            self.settings: S = apply_changes(stored, defaults)[0]
-            graph = file.parts[GRAPH]
-        except (InputError, KeyError, TypeError) as error:
-            raise damaged from error
-        self.network = Network(graph, threads, device)
+        self.settings = file.restored(checked, GRAPH)
+        self.network = Network(file.parts[GRAPH], threads, device)
         self.model_hash = file.sha256
         if not self._maps_slices():
-            raise damaged
+            raise ModelError(f"{model} holds no network of {method}. Copy or train it again.")
 
     def predict(self, scan: Volume) -> Prediction:
         scan = scan.upright()

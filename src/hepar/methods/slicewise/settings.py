@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hepar.errors import InputError
-from hepar.resample import Window
+from hepar.resample import Window, check_window
 
 STRIDE = 32
 """The networks take sides that are a multiple of this."""
@@ -19,8 +19,6 @@ class SliceSettings:
     """Thinner slices are averaged to this. Thicker ones stay as they are."""
 
     def __post_init__(self) -> None:
-        low, high = self.window_hu
-        if not -1024 <= low < high <= 3071:
-            raise InputError(f"Expected window_hu to rise within -1024..3071, got {low}, {high}.")
+        check_window(self.window_hu)
         if not (0.5 <= self.pixel_mm <= 20 and 0.5 <= self.slice_mm <= 20):
             raise InputError("Expected pixel_mm and slice_mm from 0.5 to 20.")

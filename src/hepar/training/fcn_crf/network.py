@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hepar.training.slicewise.network import SliceNetwork, layer
+from hepar.training.slicewise.network import SliceNetwork, head, layer
 
 _SCORES = 32
 """Channels in a score map. A single one could not say where in its 8 × 8 pixels an edge runs."""
@@ -20,8 +20,7 @@ class Fcn(SliceNetwork):
         self.score = nn.ModuleList(nn.Conv2d(width, _SCORES, 1) for width in widths[2:])
         self.up = nn.ModuleList(nn.ConvTranspose2d(_SCORES, _SCORES, 4, 2, 1) for _ in range(2))
         # With the shuffle, this is a transposed convolution of stride 8, and quicker.
-        self.head = nn.Conv2d(_SCORES, 64, 3, padding=1)
-        nn.init.constant_(self.head.bias, -2)  # Most of a slice is background.
+        self.head = head(_SCORES, kernel=3, scale=8)
 
     def decode(self, levels: list[Tensor]) -> Tensor:
         scores = self.score[2](self.classifier(levels[4]))

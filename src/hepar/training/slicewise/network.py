@@ -15,6 +15,14 @@ def layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Seq
     )
 
 
+def head(inputs: int, kernel: int, scale: int) -> nn.Conv2d:
+    """The logits of the `scale` × `scale` pixels at each position, ready for a pixel shuffle."""
+    convolution = nn.Conv2d(inputs, scale**2, kernel, padding=kernel // 2)
+    assert convolution.bias is not None
+    nn.init.constant_(convolution.bias, -2)  # Most of a slice is background.
+    return convolution
+
+
 class SliceNetwork(nn.Module, ABC):
     """Takes slices of clipped Hounsfield units, so that their scaling is exported with it.
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hepar.training.slicewise.network import SliceNetwork, layer
+from hepar.training.slicewise.network import SliceNetwork, head, layer
 
 
 class UNet(SliceNetwork):
@@ -17,8 +17,7 @@ class UNet(SliceNetwork):
         super().__init__(widths)
         self.up = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, 2) for a, b in pairwise(widths))
         self.merge = nn.ModuleList(layer(2 * width, width) for width in widths[:-1])
-        self.head = nn.Conv2d(widths[0], 4, 1)
-        nn.init.constant_(self.head.bias, -2)  # Most of a slice is background.
+        self.head = head(widths[0], kernel=1, scale=2)
 
     def decode(self, levels: list[Tensor]) -> Tensor:
         features = levels[-1]
