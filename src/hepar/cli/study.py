@@ -63,7 +63,11 @@ def _list_jobs(study: "Study") -> None:
             state = "to train"
             budgets.append(job.arm.minutes)
         click.echo(f"{job.name}: {state}")
-    limit = f", for at most {sum(filter(None, budgets)):g} min" if budgets and all(budgets) else ""
+    limit = (
+        f", with budgets of {sum(filter(None, budgets)):g} min in all"
+        if budgets and all(budgets)
+        else ""
+    )
     click.echo(f"Jobs: {len(study.chosen)}, of which {len(budgets)} to train{limit}")
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -17,7 +18,7 @@ from hepar.study.results import Results
 from hepar.study.statistics import Estimate, estimate
 
 _INK, _PUBLISHED, _PERSON = "#0f5c78", "#a04a00", "#9fb4c0"
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,  # A name with dollar signs is no formula.
     "font.size": 9,
     "axes.spines.top": False,
@@ -107,7 +108,7 @@ def _plot(
             points = ([place], [scale * cell.published[0]])[order]
             axes.plot(*points, "D", color=_PUBLISHED, markersize=5, zorder=4, label="published")
         if 0 < cell.scans < cell.of:
-            spot = (place, scale * (cell.estimate.mean or 0))[order]
+            spot: Any = (place, scale * (cell.estimate.mean or 0))[order]
             words = f"{cell.scans} of {cell.of} scans"
             axes.annotate(words, spot, (4, 4), textcoords="offset points", fontsize=7)
     _means(axes, places, [cell.estimate for cell in cells], scale, sideways)
@@ -117,7 +118,7 @@ def _means(
     axes: Axes, places: Sequence[float], estimates: list[Estimate], scale: float, sideways: bool
 ) -> None:
     means, highs = scale * np.array([(e.mean, e.high) for e in estimates], float).T
-    style = {"color": _INK, "capsize": 3, "label": "mean and 95 % interval", "zorder": 3}
+    style: Any = {"color": _INK, "capsize": 3, "label": "mean and 95 % interval", "zorder": 3}
     if sideways:
         axes.errorbar(means, places, xerr=highs - means, fmt="s", markersize=5, **style)
     else:

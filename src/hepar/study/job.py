@@ -133,7 +133,8 @@ def _train(job: Job, arm: Arm, report: Report) -> None:
     cases = [scan.case for scan in job.fold.train]
     # A training refuses its checkpoints once a scan was touched, so it then starts elsewhere.
     work = job.folder.work / f"{job.key}-{digest([fingerprint(case) for case in cases])}"
-    scans = job.folder.work / "scans"
+    contents = sorted(scan.content for scan in (*job.fold.train, *job.fold.test))
+    scans = job.folder.work / f"scans-{digest(contents)}"  # The same for every fold and arm.
     for folder in (work, scans, job.model.parent):
         folder.mkdir(exist_ok=True)
     options = Options(

@@ -31,7 +31,7 @@ class Grid:
     """A heading, and a data URL for each column that has a result."""
 
     def add(self, heading: str, pictures: list[Image.Image | None]) -> None:
-        urls = [picture and jpeg_url(picture, quality=85, subsampling=0) for picture in pictures]
+        urls = [jpeg_url(each, quality=85, subsampling=0) if each else None for each in pictures]
         self.lines.append((heading, urls))
 
 

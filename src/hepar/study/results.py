@@ -48,7 +48,7 @@ class Results:
         """For each row and scan, what `scans.csv` holds."""
 
     def job(self, arm: Arm | None, scan: Scan) -> Job:
-        return self.jobs[arm and arm.name, self._fold_of[scan]]
+        return self.jobs[arm.name if arm else None, self._fold_of[scan]]
 
     def facts(self, arm: Arm | None, scan: Scan, want: Want | str) -> dict[str, Any]:
         return self._read_facts(self.job(arm, scan).record(scan)).get(str(want), {})
@@ -114,10 +114,11 @@ class Results:
             return line | {"status": "failed" if line["error"] else "not_run"}
         rvd = scores["rvd_percent"]
         line |= scores | self.facts(arm, scan, Want("patch_accuracy"))
+        if not row.map:
+            line["training_seconds"] = self.read_json(job.training).get("seconds")
+            line["evaluation_seconds"] = run["seconds"]
         return line | {
             "status": "ok" if scores["result_ml"] else "empty",
             "abs_rvd_percent": rvd and abs(rvd),
-            "training_seconds": self.read_json(job.training).get("seconds"),
-            "evaluation_seconds": None if row.map else run["seconds"],
             "model": run["model"],
         }

@@ -118,10 +118,10 @@ def _jobs(plan: Plan, folder: Folder, threads: int, device: str | None) -> Jobs:
                 threads=threads,
                 device=device,
             )
-            job = distinct.setdefault((arm and arm.recipe, fold.number), job)
+            job = distinct.setdefault((arm.recipe if arm else None, fold.number), job)
             for scan in fold.test:
                 job.wants[scan] |= wants[scan]
-            jobs[arm and arm.name, fold.number] = job
+            jobs[arm.name if arm else None, fold.number] = job
     return jobs
 
 

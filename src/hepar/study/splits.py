@@ -61,8 +61,8 @@ def _scans(data: Data, content_of: Callable[[list[Path]], str]) -> list[Scan]:
     tests = data.test if isinstance(data.test, dict) else {name: (name,) for name in data.test}
     if POOLED in tests:
         raise InputError(f"{POOLED!r} stands for all test sets together. Use another name.")
-    named = {POOLED: data.datasets} if data.folds else {None: data.train, **tests}
-    folders = [(name, root / Path(f).expanduser()) for name, group in named.items() for f in group]
+    named = [(POOLED, data.datasets), (None, data.train), *tests.items()]
+    folders = [(name, root / Path(f).expanduser()) for name, group in named for f in group]
     with refusing_unreadable(root):
         kept = set(find_cases([folder for _, folder in folders], data.exclude))
         scans = [
