@@ -77,11 +77,20 @@ def test_an_edited_mask_gives_the_same_figures(result, scan_file):
         ({"method": "magic"}, "no method"),
         ({"threads": 0}, "1 thread"),
         ({"device": "x"}, "no device"),
+        ({"settings": {"window_hu": "0,100"}}, "hepar train cascade --set"),
+        ({"method": "graph-cut", "model": "m.hepar"}, "takes no model"),
+        ({"method": "graph-cut", "device": "cuda"}, "CPU only"),
     ],
 )
 def test_refuses_wrong_choices(choices, cause):
     with pytest.raises(InputError, match=cause):
         hepar.Segmenter(**choices)
+
+
+def test_a_learned_method_refuses_an_initial_mask_before_reading_anything(segmenter):
+    for run in (segmenter, hepar.segment):
+        with pytest.raises(InputError, match="cannot start from an initial mask"):
+            run("missing.nii", initial="missing too.nii")
 
 
 def test_no_process_socket_torch_or_leftover_thread(scan_file, tmp_path):

@@ -36,8 +36,17 @@ def test_writes_masks_and_prints_one_object(cli, scan_file, abdomen, tmp_path):
 
 def test_no_liver_is_status_3_with_an_empty_mask(cli, tmp_path):
     write_volume(Volume(np.full((9, 9, 9), -1000, np.int16), np.eye(4)), tmp_path / "air.nii")
-    run = cli("segment", tmp_path / "air.nii", "-o", tmp_path / "out.nii", "--json")
+    run = cli(
+        "segment",
+        tmp_path / "air.nii",
+        "-o",
+        tmp_path / "out.nii",
+        "--json",
+        "--map",
+        f"coarse={tmp_path / 'map.nii'}",
+    )
     assert (run.exit_code, json.loads(run.stdout)["status"]) == (3, "no_liver")
+    assert "Did not write" in run.stderr
     assert not hepar.load(tmp_path / "out.nii").array.any()
 
 
@@ -62,9 +71,35 @@ def test_a_bad_destination_is_refused_before_the_scan_is_read(cli, tmp_path, nam
 def test_never_writes_over_an_input(cli, scan_file, abdomen, tmp_path):
     edited = tmp_path / "edited.nii"
     write_volume(abdomen[1], edited)
-    for words in (["-o", scan_file], ["--mask", edited, "-o", edited]):
+    start = ["--method", "graph-cut", "--initial", edited]
+    for words in (
+        ["-o", scan_file],
+        ["--mask", edited, "-o", edited],
+        [*start, "-o", edited],
+        [*start, "-o", tmp_path / "a.nii", "--map", f"seed={edited}"],
+    ):
         run = cli("segment", scan_file, *words)
         assert run.exit_code == 1 and "is an input" in run.stderr
+
+
+def test_settings_and_an_initial_label_reach_the_method(cli, scan_file, abdomen, tmp_path):
+    liver = abdomen[1]
+    labels = np.where(liver.array, 5, 3 * (abdomen[0].array > 0)).astype(np.uint8)
+    write_volume(Volume(labels, liver.affine), tmp_path / "organs.nii")
+    words = ["segment", scan_file, "--method", "level-set", "-o", tmp_path / "a.nii", "--json"]
+    words += ["--initial", tmp_path / "organs.nii", "--labels", "5"]
+    run = cli(*words, "--set", "curvature=10", "--map", f"Seed={tmp_path / 'x=1.nrrd'}")
+    assert dice(hepar.load(tmp_path / "x=1.nrrd").array > 0.5, liver) > 0.98
+    assert json.loads(run.stdout)["volume_ml"] < json.loads(cli(*words).stdout)["volume_ml"] - 50
+
+
+@pytest.mark.parametrize(
+    ("choice", "cause"), [("x=m.nii", "has: coarse"), ("coarse=m.png", ".mha")]
+)
+def test_a_wrong_map_writes_nothing(cli, scan_file, tmp_path, monkeypatch, choice, cause):
+    monkeypatch.chdir(tmp_path)
+    run = cli("segment", scan_file, "-o", "a.nii", "--map", choice)
+    assert run.exit_code == 1 and cause in run.stderr and not any(tmp_path.iterdir())
 
 
 def test_a_cut_off_volume_is_a_lower_bound(cli, abdomen, tmp_path):
@@ -78,7 +113,13 @@ def test_a_cut_off_volume_is_a_lower_bound(cli, abdomen, tmp_path):
 
 def test_wrong_usage_is_status_2(cli, scan_file):
     assert cli("segment", scan_file).exit_code == 2
-    assert cli("segment", scan_file, "-o", "a.nii", "--method", "magic").exit_code == 2
+    for words in (
+        ["--method", "magic"],
+        ["--map", "coarse"],
+        ["--map", "coarse=a.nii"],
+        ["--mask", "m.nii", "--initial", "m.nii"],
+    ):
+        assert cli("segment", scan_file, "-o", "a.nii", *words).exit_code == 2
 
 
 def test_the_demo_says_that_it_is_synthetic(cli, tmp_path):

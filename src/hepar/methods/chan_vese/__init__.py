@@ -1,0 +1,1 @@
+"""Chan and Vese's active contour without edges, through scikit-image."""

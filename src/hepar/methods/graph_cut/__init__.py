@@ -1,0 +1,1 @@
+"""Boykov and Jolly's graph cut, through SciPy's maximum flow."""

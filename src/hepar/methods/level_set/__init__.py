@@ -1,0 +1,1 @@
+"""A level set in region competition, through ITK."""
