@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from support.studies import add_case
 
+import hepar
 from hepar.study import plan_study
+from hepar.study.arms import Arm
 
 DATA = '[data]\ndatasets = "set"\nfolds = 2\n'
 ARM = '[[arm]]\nmethod = "context"\n'
@@ -116,3 +118,9 @@ def test_the_benchmark_study_is_sound(tmp_path, out):
     plan = plan_study(config, out, data=tmp_path).plan
     assert plan.reported_sets == ["all", "test", "external"]
     assert {arm.minutes for arm in plan.arms if arm.trained} == {3}
+
+
+@pytest.mark.parametrize("method", ["cascade", "context", "graph-cut"])
+def test_the_maps_that_a_study_accepts_are_those_that_the_method_gives(method, abdomen):
+    arm = Arm(name="", method=method, changes={}, settings={}, scored_maps=(), trained=False)
+    assert set(arm.maps) == set(hepar.segment(abdomen[0], method, threads=1).working_maps)

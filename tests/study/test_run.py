@@ -166,3 +166,21 @@ def test_the_folder_is_guarded(study, out):
         assert "Another study is writing" in study(text).stderr
     (out / ".hepar-study" / "folder.json").write_text('{"format_version": 2}')
     assert "newer hepar" in study(text).stderr
+
+
+def test_a_scheduler_gives_the_same_scores(study, trainings, out):
+    distributed = pytest.importorskip("distributed")
+    web = {"dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=2,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs=web,
+    ) as cluster:
+        text = DATA + arm("a", 2) + arm("bad", 2, "set.rate = 1")
+        result = study(text, "--scheduler", cluster.scheduler_address)
+    assert "2 ok, 2 failed" in result.stdout and len(trainings) == 2
+    mean = read_csv(out / "summary.csv", row="a", metric="dice")[0]["mean"]
+    assert float(mean) == pytest.approx(fmean(dices(1)))

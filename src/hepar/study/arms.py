@@ -21,6 +21,8 @@ _MAPS = {
     "cascade": ("coarse",),
     "sbbs": ("interior", "boundary", "fused", "thresholded"),
     "context": ("appearance", *(f"round{n}" for n in range(1, 6)), "walk"),
+    **dict.fromkeys(("unet", "fcn-crf", "pixel-cnn"), ("network",)),
+    **dict.fromkeys(("chan-vese", "level-set", "graph-cut"), ("seed", "likeness")),
 }
 
 
@@ -48,9 +50,8 @@ class Arm:
     @property
     def maps(self) -> tuple[str, ...]:
         """The names of the maps that the method gives."""
-        names = _MAPS.get(self.method, ("network",) if METHODS[self.method].learns else ("seed",))
         unused = [f"round{n + 1}" for n in range(self.settings.get("rounds", 5), 5)]
-        return tuple(name for name in names if name not in unused)
+        return tuple(name for name in _MAPS[self.method] if name not in unused)
 
     @property
     def origin(self) -> str:
