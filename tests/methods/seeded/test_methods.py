@@ -11,6 +11,7 @@ from support.series import ct_images, save_images
 import hepar
 from hepar.errors import InputError, OutputError
 from hepar.outputs import write_volume
+from hepar.resample import resample, respaced
 from hepar.volume import Volume
 
 METHODS = ("chan-vese", "level-set", "graph-cut")
@@ -76,6 +77,17 @@ def test_a_small_mark_chooses_the_organ(cut, abdomen):
     in_spleen = cut(scan, initial=changed(scan, ball(scan, (-104, -42, 22), 5)))
     assert dice(in_liver.mask, liver) > 0.95
     assert dice(in_spleen.mask, liver) == 0 and 100 < in_spleen.volume_ml < 350
+
+
+def test_one_fine_voxel_is_mark_enough(cut, abdomen):
+    slab = abdomen[0].cropped(np.s_[:, :, 30:42])
+    grid = respaced(slab.grid, (0.5, 3, 4))
+    scan, dot = resample(slab, grid), np.zeros(grid.shape, np.uint8)
+    volumes_ml = []
+    for column in (150, 151):
+        dot[:, 55, 6] = np.arange(len(dot)) == column
+        volumes_ml.append(cut(scan, initial=changed(scan, dot)).volume_ml)
+    assert volumes_ml == pytest.approx([abdomen[1].array[:, :, 30:42].sum() * 0.036] * 2, rel=0.08)
 
 
 @pytest.mark.parametrize("method", METHODS)

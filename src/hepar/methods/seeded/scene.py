@@ -67,10 +67,13 @@ def build_scene(scan: Volume, mark: Volume, given: bool, settings: Settings) -> 
 def _surroundings(scan: Volume, mark: Volume, spacing_mm: float) -> tuple[Volume, Array]:
     """The part of the body that a liver around `mark` could fill, and `mark` on that grid."""
     space = respaced(scan.grid, spacing_mm)
-    region = mark.grid.cropped(bounding_box(mark.array) or ())
-    grid = space.cropped(covered_box(space, region, _AROUND_MARK_MM))
+    tight = mark.cropped(bounding_box(mark.array) or ())
+    grid = space.cropped(covered_box(space, tight.grid, _AROUND_MARK_MM))
     image = resample(scan, grid, WINDOW_HU)
     share = resample(mark, grid).array
+    if not share.any():  # Resampling skips fine voxels, and with them a stroke one voxel wide.
+        at = grid.to_indices(tight.grid.to_mm(np.argwhere(tight.array)))
+        share[*np.rint(at).astype(int).clip(0, np.subtract(grid.shape, 1)).T] = 1
     marked = share >= share.max() / 2
     box = bounding_box(ndimage.minimum_filter(image.array, 3) > 0, marked, margin=3) or ()
     return image.cropped(box), marked[box]
