@@ -5,11 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hepar.errors import InputError
 from hepar.volume import Array, Box, Grid, Volume
 
 Window = tuple[float, float]
 
 _SLAB_VOXELS = 1 << 18  # Small enough to stay in the processor's cache.
+
+
+def check_window(window_hu: Window) -> None:
+    low, high = window_hu
+    if not -1024 <= low < high <= 3071:
+        raise InputError(f"Expected window_hu to rise within -1024..3071, got {low}, {high}.")
 
 
 def axis_weights(centres: Array, width: float, size: int) -> tuple[slice, Array]:

@@ -16,7 +16,7 @@ Box = tuple[slice, ...]
 AIR_HU = -1000
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 # Columns: the RAS directions of an upright array's axes (superior, posterior, left).
-_UPRIGHT = np.array([[0, 0, -1], [0, -1, 0], [1, 0, 0]])
+UPRIGHT = np.array([[0, 0, -1], [0, -1, 0], [1, 0, 0]])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -173,7 +173,7 @@ class Volume:
 
         Its slices `array[k]` are axial images in radiological convention.
         """
-        return self.aligned(_UPRIGHT)
+        return self.aligned(UPRIGHT)
 
 
 def nearest_axes(cosines: Array) -> tuple[tuple[int, ...], tuple[bool, ...]]:

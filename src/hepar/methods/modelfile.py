@@ -5,16 +5,19 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from hepar.errors import ModelError
+from hepar.errors import InputError, ModelError
 from hepar.io.atomic import atomic_write
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1 << 30
 _MANIFEST = "model.json"
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,16 @@ class ModelFile:
     training: dict[str, Any]
     """A record of the data and the recipe. Inference does not read it."""
     parts: dict[str, bytes]
+    path: Path
+
+    def restored(self, kind: Callable[..., T], *needed: str) -> T:
+        """The settings as a `kind`. Refused if they are invalid, or a `needed` part is gone."""
+        try:
+            if not set(needed) <= set(self.parts):
+                raise KeyError(needed)
+            return kind(**{k: tuple(v) if type(v) is list else v for k, v in self.settings.items()})
+        except (AttributeError, InputError, KeyError, TypeError, ValueError) as error:
+            raise ModelError(f"{self.path} is a damaged model. Copy or train it again.") from error
 
 
 def read_model(path: Path, method: str) -> ModelFile:
@@ -46,7 +59,7 @@ def read_model(path: Path, method: str) -> ModelFile:
                 f"{path} is a model for {manifest['method']}, not {method}. Change --method."
             )
         digest = hashlib.sha256(data).hexdigest()
-        return ModelFile(digest, manifest["settings"], manifest["training"], parts)
+        return ModelFile(digest, manifest["settings"], manifest["training"], parts, path)
     except OSError as error:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
     except (zipfile.BadZipFile, zlib.error, RuntimeError, KeyError, TypeError, ValueError) as error:

@@ -24,7 +24,7 @@ from hepar.study.folder import Folder, add_measures, read_facts, read_json, writ
 from hepar.study.measures import Outcome, Scoring, Want, variance_of
 from hepar.study.splits import Fold, Scan
 from hepar.training import train
-from hepar.training.cache import _on_grid as on_grid
+from hepar.training.cache import on_grid_of
 from hepar.training.cache import fingerprint
 from hepar.training.options import Options, Report
 
@@ -190,7 +190,7 @@ def _measured(
     if segmenter is None:
         return {str(want): variance_of(image, want) for want in wants}
     result = segmenter.run(image, time.perf_counter())
-    reference = on_grid(load_mask(case.label, scoring.labels, image, scoring.roi), image)
+    reference = on_grid_of(load_mask(case.label, scoring.labels, image, scoring.roi), image)
     outcome = Outcome(result, reference, scoring, job.threads)
     run = {"seconds": result.seconds, "model": result.model, "environment": _environment(job)}
     return {"run": run} | {str(want): outcome.measure(want) for want in wants}

@@ -17,7 +17,7 @@ from hepar.resample import Window, covered_box, resample, respaced
 from hepar.screening import check_scan
 from hepar.training.dataset import Case
 from hepar.training.options import Options, Report
-from hepar.volume import Array, Volume, bounding_box
+from hepar.volume import UPRIGHT, Array, Volume, bounding_box
 
 _VOXEL = np.dtype([("hu", np.float16), ("liver", np.uint8)])
 _SURFACE_POINTS = 2000
@@ -49,6 +49,12 @@ class Prepared:
         """A memory map with the fields `hu` and `liver` (the voxel's share of liver, of 255)."""
         return np.load(self.path, mmap_mode="r")
 
+    def volumes(self) -> tuple[Volume, Volume]:
+        """The scan, and each voxel's share of liver, of 255."""
+        voxels, affine = self.voxels, np.eye(4)
+        affine[:3, :3] = UPRIGHT * self.spacing_mm
+        return Volume(voxels["hu"], affine), Volume(voxels["liver"], affine)
+
 
 def fingerprint(case: Case) -> str:
     """Changes when a file of the case does."""
@@ -60,9 +66,10 @@ def prepare_all(
     cases: list[Case], how: Preparation, options: Options, report: Report
 ) -> list[Prepared]:
     """Every case, kept on disk. Refused if none holds a liver."""
-    scans = []
+    scans, folder = [], options.scans or options.work / "scans"
+    folder.mkdir(exist_ok=True)
     for case in cases:
-        scans.append(prepare(case, how, options.scans or options.work / "scans"))
+        scans.append(prepare(case, how, folder))
         report(f"Preparing scans at {min(how.spacing_mm):g} mm", len(scans) / len(cases), case.name)
     if not any(len(scan.surface) for scan in scans):
         raise InputError("No mask of the dataset holds a liver. Check --labels.")
@@ -111,7 +118,7 @@ def informative_surface(hu: Array, liver: Array, window: Window) -> Array:
 def _resampled(case: Case, how: Preparation) -> tuple[Volume, Volume]:
     scan = load(case.image, outlined_in=case.label)
     check_scan(scan)
-    mask = _on_grid(load_mask(case.label, how.labels, scan, how.roi), scan).upright()
+    mask = on_grid_of(load_mask(case.label, how.labels, scan, how.roi), scan).upright()
     grid = mask.grid
     box = bounding_box(mask.array)
     if box is not None and how.margin_mm is not None:
@@ -122,7 +129,7 @@ def _resampled(case: Case, how: Preparation) -> tuple[Volume, Volume]:
     return resample(scan, grid, how.window_hu), resample(mask, grid)
 
 
-def _on_grid(mask: Volume, scan: Volume) -> Volume:
+def on_grid_of(mask: Volume, scan: Volume) -> Volume:
     try:
         return mask.on_grid(scan.grid)
     except InputError:

@@ -21,7 +21,8 @@ from hepar.training.workspace import open_workspace
 class Run:
     """Opens the work folder, and seeds PyTorch: build the network next.
 
-    `stages` names the networks of a method that has several.
+    `stages` names the networks of a method that has several. `free` names the settings that no
+    step depends on, so that a finished run can be repeated with others.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class Run:
         settings: Any,
         recipe: Any,
         stages: tuple[str, ...] = (),
+        free: tuple[str, ...] = (),
     ) -> None:
         if options.stage not in (None, *stages):
             remedy = f"Choose {' or '.join(stages)}" if stages else "Leave out --stage"
@@ -46,11 +48,13 @@ class Run:
         )
         self.steps: dict[str, int] = {}
         # The length of a run and the mix of its patches may change between its parts.
-        fixed = {k: v for k, v in asdict(recipe).items() if not k.endswith(("steps", "_share"))}
+        fixed = {
+            name: value
+            for name, value in (asdict(settings) | asdict(recipe)).items()
+            if name not in free and not name.endswith(("steps", "_share"))
+        }
         choices = {name: getattr(options, name) for name in ("seed", "labels", "roi")}
-        open_workspace(
-            options.work, cases, {"method": method, **choices} | asdict(settings) | fixed
-        )
+        open_workspace(options.work, cases, {"method": method, **choices} | fixed)
         torch.set_num_threads(options.threads or available_cpus())
         torch.manual_seed(options.seed)
 

@@ -20,7 +20,7 @@ def open_workspace(folder: Path, cases: list[Case], choices: dict[str, Any]) -> 
     wanted = json.loads(json.dumps({"format_version": FORMAT_VERSION, **choices}))
     record = folder / "run.json"
     try:
-        (folder / "scans").mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OutputError(f"Cannot create {folder}: {error.strerror}. Set --work.") from error
     if record.exists() and any(folder.glob("*.npz")):

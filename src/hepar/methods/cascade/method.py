@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hepar.errors import InputError, ModelError
+from hepar.errors import InputError
 from hepar.methods import Prediction
 from hepar.methods.cascade.settings import STRIDE, Settings
 from hepar.methods.modelfile import read_model
@@ -15,6 +15,7 @@ from hepar.volume import Array, Box, Grid, Volume, bounding_box, nearest_axes
 
 PACKAGED_MODEL = Path(__file__).with_name("cascade.hepar")
 
+_GRAPHS = ("coarse.onnx", "fine.onnx")
 _MIN_LIVER_ML = 10.0
 _MAX_BOX_ML = 100_000.0
 _MARGINS_MM = (15.0, 30.0, 30.0)
@@ -29,12 +30,8 @@ _POSE_EVIDENCE = 0.7
 class Cascade:
     def __init__(self, model: Path, threads: int, device: str) -> None:
         file = read_model(model, "cascade")
-        try:
-            self.settings = Settings(**{name: tuple(v) for name, v in file.settings.items()})
-            graphs = file.parts["coarse.onnx"], file.parts["fine.onnx"]
-        except (AttributeError, InputError, KeyError, TypeError, ValueError) as error:
-            raise ModelError(f"{model} is a damaged model. Copy or train it again.") from error
-        self.coarse, self.fine = (Network(graph, threads, device) for graph in graphs)
+        self.settings = file.restored(Settings, *_GRAPHS)
+        self.coarse, self.fine = (Network(file.parts[name], threads, device) for name in _GRAPHS)
         self.model_hash = file.sha256
         self.volume_error_percent = _VOLUME_ERROR_PERCENT if model == PACKAGED_MODEL else None
 

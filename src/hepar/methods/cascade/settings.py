@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hepar.errors import InputError
-from hepar.resample import Window
+from hepar.resample import Window, check_window
 
 STRIDE = 16
 """The networks take sides that are a multiple of this."""
@@ -21,12 +21,10 @@ class Settings:
     """A network trains on patches of this size, and a smaller scan is padded to it."""
 
     def __post_init__(self) -> None:
-        low, high = self.window_hu
+        check_window(self.window_hu)
         triples = self.coarse_spacing_mm, self.fine_spacing_mm, self.coarse_patch, self.fine_patch
         if any(len(triple) != 3 for triple in triples):
             raise InputError("Expected three values in each spacing and patch.")
-        if not -1024 <= low < high <= 3071:
-            raise InputError(f"Expected window_hu to rise within -1024..3071, got {low}, {high}.")
         if not all(0.5 <= mm <= 20 for mm in (*self.coarse_spacing_mm, *self.fine_spacing_mm)):
             raise InputError("Expected spacings from 0.5 to 20 mm.")
         # At 32 the deepest level is two voxels thick, where oneDNN's bfloat16 gradients are wrong.

@@ -39,9 +39,8 @@ def save_model(model: Model, path: Path, record: dict[str, Any]) -> None:
 def open_model(path: Path) -> tuple[Model, str]:
     """The model and its SHA-256. Every index in it is checked here, since no kernel checks one."""
     file = read_model(path, "context")
+    settings = file.restored(Settings)
     try:
-        values: Any = {n: tuple(v) if isinstance(v, list) else v for n, v in file.settings.items()}
-        settings = Settings(**values)
         atlas = _unpacked(file.parts["atlas.npy"], np.uint8).reshape(SHAPE) / np.float32(255)
         rounds = range(len(settings.spacings_mm))
         classifiers = [_classifier(file.parts, number, settings) for number in rounds]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hepar.errors import InputError
-from hepar.resample import Window
+from hepar.resample import Window, check_window
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,7 @@ class Settings:
     """A probability this near to 0 or 1 is a seed."""
 
     def __post_init__(self) -> None:
-        low, high = self.window_hu
-        if not -1024 <= low < high <= 3071:
-            raise InputError(f"Expected a rising window_hu in -1024..3071, got {low}, {high}.")
+        check_window(self.window_hu)
         if not (4 <= self.spacings_mm[0] <= 20 and all(1 <= mm <= 20 for mm in self.spacings_mm)):
             raise InputError("Expected spacings_mm from 1 to 20, and the first at least 4.")
         if self.grey_levels not in range(2, 257) or self.patch not in range(3, 32, 2):

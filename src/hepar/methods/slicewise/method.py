@@ -1,5 +1,6 @@
 """Running a 2D network over the axial slices of a scan."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -41,18 +42,7 @@ class Slicewise(Generic[S]):
 
     def predict(self, scan: Volume) -> Prediction:
         scan = scan.upright()
-        whole = self.classify(scan)
-        box = bounding_box(whole.array > 0.5, margin=np.ceil(_MARGIN_MM / whole.spacing_mm))
-        maps = {"network": whole}
-        if box is None:
-            return Prediction(None, maps=maps)
-        found = whole.cropped(box)
-        probability = self.refine(found, scan)
-        liver = main_parts(probability > 0.5, [0, -1])
-        if np.count_nonzero(liver) * found.grid.voxel_ml < _MIN_LIVER_ML:
-            return Prediction(None, maps=maps)
-        keep_only(probability, liver)
-        return Prediction(Volume(probability, found.affine), maps=maps)
+        return cleaned_up(self.classify(scan), lambda found: self.refine(found, scan))
 
     def classify(self, scan: Volume) -> Volume:
         """The network's probability for the whole of an upright scan, a few slices at a time."""
@@ -79,3 +69,18 @@ class Slicewise(Generic[S]):
             return output.shape == blank.shape and bool((np.abs(output - 0.5) < 0.501).all())
         except Exception:  # ONNX Runtime's errors share no narrower base class.
             return False
+
+
+def cleaned_up(whole: Volume, refine: Callable[[Volume], Array] | None = None) -> Prediction:
+    """The one solid organ in a network's probability, after `refine` has worked on its box."""
+    box = bounding_box(whole.array > 0.5, margin=np.ceil(_MARGIN_MM / whole.spacing_mm))
+    maps = {"network": whole}
+    if box is None:
+        return Prediction(None, maps=maps)
+    found = whole.cropped(box)
+    probability = refine(found) if refine else found.array.copy()
+    liver = main_parts(probability > 0.5, [0, -1])
+    if np.count_nonzero(liver) * found.grid.voxel_ml < _MIN_LIVER_ML:
+        return Prediction(None, maps=maps)
+    keep_only(probability, liver)
+    return Prediction(Volume(probability, found.affine), maps=maps)

@@ -1,0 +1,1 @@
+"""A baseline: the CifarNet of `sbbs` at every pixel, with no superpixels."""

@@ -1,0 +1,1 @@
+"""The superpixel-based, boundary-sensitive CNN."""

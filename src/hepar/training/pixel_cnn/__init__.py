@@ -1,0 +1,1 @@
+"""Training the pixel-based CNN on random patches."""

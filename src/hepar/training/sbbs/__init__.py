@@ -1,0 +1,1 @@
+"""Training the SBBS-CNN, as published or on supervoxels."""
