@@ -13,6 +13,7 @@ from statistics import fmean
 from accuracy import labelled
 
 import hepar
+from hepar.reporting import silent
 from hepar.training import train
 from hepar.training.dataset import find_cases
 from hepar.training.options import Options
@@ -51,7 +52,7 @@ def main() -> None:
         if not model.exists():
             work = model.with_suffix(".work")
             options = Options(work, seed=seed, threads=1, changes=changes, scans=folder / "scans")
-            train("sbbs", cases, model, options, lambda *_: None)
+            train("sbbs", cases, model, options, silent)
         segmenter = hepar.Segmenter("sbbs", model, threads=1)
         started = time.process_time()
         masks = [segmenter(scan).mask for _, scan, _ in held_out]

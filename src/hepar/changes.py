@@ -32,6 +32,13 @@ def setting_name(spelt: str) -> str:
     return spelt.strip().lower().replace("-", "_")
 
 
+def check_ranges(settings: object, **ranges: tuple[float, float]) -> None:
+    for name, (low, high) in ranges.items():
+        value = getattr(settings, name)
+        if not low <= value <= high:
+            raise InputError(f"Expected {name} from {low:g} to {high:g}, got {value:g}.")
+
+
 def _parsed(name: str, text: str, default: Any) -> Any:
     examples = default if isinstance(default, tuple) else (default,)
     try:

@@ -122,3 +122,26 @@ def test_a_missing_extra_names_its_install_command(train, tmp_path, monkeypatch)
     monkeypatch.setattr(errors, "find_spec", lambda _: None)
     run = train(tmp_path / "m")
     assert run.exit_code == 1 and '[train]"' in run.stderr and len(run.stderr.splitlines()) == 1
+
+
+def test_a_run_can_start_from_a_model(train, abdomen, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    train(first, coarse_steps=2, fine_steps=2)
+    assert train(second, "--from", first, "--seed", 1, coarse_steps=0, rate=1e-9).exit_code == 0
+    before, after = read_model(first, "cascade"), read_model(second, "cascade")
+    assert after.training["from"] == before.sha256
+    assert after.parts["coarse.onnx"] == before.parts["coarse.onnx"]
+    kernels = []
+    for model in (first, second):
+        with np.load(model.with_suffix(".work") / "fine.npz") as saved:
+            kernels.append(saved["weight/unet.up.0.weight"])
+    assert np.allclose(*kernels, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("words", "changes", "cause"),
+    [((), {"coarse_steps": 0}, "--from"), (("--from", "packaged"), {}, "spacing")],
+)
+def test_a_start_that_does_not_fit_is_refused(train, tmp_path, words, changes, cause):
+    run = train(tmp_path / "m", *words, **changes)
+    assert run.exit_code == 1 and cause in run.stderr

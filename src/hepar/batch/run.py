@@ -22,9 +22,9 @@ from hepar.findings import ExportOptions
 from hepar.io import AnyPath
 from hepar.io.tables import write_table
 from hepar.methods import DEFAULT_METHOD
+from hepar.reporting import Report, silent
 from hepar.segmenter import Segmenter
 
-Report = Callable[[str, float, str], None]
 Outcomes = Generator[tuple[Job, Row], None, None]
 Runner = Callable[[list[Job]], Outcomes]
 
@@ -68,7 +68,7 @@ def segment_all(
     anonymous: bool = False,
     threads: int | None = None,
     device: str = "cpu",
-    report: Report = lambda activity, done, remark: None,
+    report: Report = silent,
 ) -> Batch:
     """Segment the scans of a folder tree or a CSV list into `folder`, as `hepar batch` does.
 

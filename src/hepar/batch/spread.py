@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from hepar.cpus import available_cpus
 from hepar.errors import HeparError, InputError, require_extra
+from hepar.reporting import Report
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -56,7 +57,7 @@ def on_dask(
     lost: Callable[[Job], Outcome],
     workers: int | None,
     scheduler: str | None,
-    report: Callable[[str, float, str], None],
+    report: Report,
     jobs: Sequence[Job],
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """`on_cluster`, with the workers of `scheduler` or with `workers` new ones."""

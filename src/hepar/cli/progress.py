@@ -1,14 +1,16 @@
 """Progress on standard error: bars on a terminal, and plain lines in a log."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+from hepar.reporting import Report
 
 _LOG_EVERY_S = 30
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, float, str], None]]:
+def progress() -> Iterator[Report]:
     """A function that takes an activity, the share of it that is done, and a remark."""
     from rich import progress as bars
     from rich.console import Console

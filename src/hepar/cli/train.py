@@ -22,6 +22,13 @@ _LEARNING = [name for name, traits in METHODS.items() if traits.learns]
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @options.changes
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Leave out cases, as in 'b_0*'.")
+@click.option(
+    "--from",
+    "start",
+    metavar="MODEL",
+    type=options.PATH,
+    help="Start from this cascade's weights; the word packaged names hepar's own.",
+)
 @click.option("--stage", help="Train only this network; the last one to finish writes the model.")
 @click.option("--work", type=options.PATH, help="Where checkpoints go.  [default: MODEL.work]")
 @click.option("--device", type=options.DEVICES, help="[default: cuda where present]")
@@ -47,7 +54,12 @@ def command(
 
     configured(method, choices["changes"])
     cases = find_cases(datasets, exclude)
-    check_destination(model, tuple(path for case in cases for path in (case.image, case.label)))
+    if choices["start"] == Path("packaged"):
+        from hepar.methods.cascade.method import PACKAGED_MODEL
+
+        choices["start"] = PACKAGED_MODEL
+    inputs = [path for case in cases for path in (case.image, case.label)]
+    check_destination(model, tuple(filter(None, (*inputs, choices["start"]))))
     run = Options(work or model.with_name(f"{model.name}.work"), **choices)
     with progress() as report:
         written = train(method, cases, model, run, report)

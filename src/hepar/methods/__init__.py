@@ -18,22 +18,28 @@ if TYPE_CHECKING:
 class Traits:
     learns: Literal["network", "trees"] | None
     """None for a model-based method, which has settings in place of a model."""
+    maps: tuple[str, ...]
+    """The names that `Prediction.maps` can hold."""
     packaged: bool = False
     """A trained model comes with hepar."""
     needs: tuple[str, ...] = ()
     """The modules of the `methods` extra that it imports."""
 
 
+_ROUNDS = ("appearance", *(f"round{n}" for n in range(1, 6)), "walk")
+_CLASSES = ("interior", "boundary", "fused", "thresholded")
+_SEEDED = ("seed", "likeness")
+
 METHODS = {
-    "cascade": Traits("network", packaged=True),
-    "sbbs": Traits("network", packaged=True, needs=("numba",)),
-    "context": Traits("trees", packaged=True, needs=("numba",)),
-    "unet": Traits("network"),
-    "pixel-cnn": Traits("network"),
-    "fcn-crf": Traits("network"),
-    "chan-vese": Traits(None),
-    "level-set": Traits(None, needs=("SimpleITK",)),
-    "graph-cut": Traits(None),
+    "cascade": Traits("network", ("coarse",), packaged=True),
+    "sbbs": Traits("network", _CLASSES, packaged=True, needs=("numba",)),
+    "context": Traits("trees", _ROUNDS, packaged=True, needs=("numba",)),
+    "unet": Traits("network", ("network",)),
+    "pixel-cnn": Traits("network", ("network",)),
+    "fcn-crf": Traits("network", ("network",)),
+    "chan-vese": Traits(None, _SEEDED),
+    "level-set": Traits(None, _SEEDED, needs=("SimpleITK",)),
+    "graph-cut": Traits(None, _SEEDED),
 }
 DEFAULT_METHOD = "cascade"
 

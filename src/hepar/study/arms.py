@@ -1,7 +1,7 @@
 """The arms of a study: each a method with checked settings, one for each value of a sweep."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass
 from importlib import import_module
 from itertools import product
 from pathlib import Path
@@ -16,14 +16,6 @@ from hepar.methods import METHODS
 from hepar.segmenter import Segmenter
 from hepar.study.config import MINUTES, SEEDS, ArmEntry, Config
 from hepar.training import configured
-
-_MAPS = {
-    "cascade": ("coarse",),
-    "sbbs": ("interior", "boundary", "fused", "thresholded"),
-    "context": ("appearance", *(f"round{n}" for n in range(1, 6)), "walk"),
-    **dict.fromkeys(("unet", "fcn-crf", "pixel-cnn"), ("network",)),
-    **dict.fromkeys(("chan-vese", "level-set", "graph-cut"), ("seed", "likeness")),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +43,7 @@ class Arm:
     def maps(self) -> tuple[str, ...]:
         """The names of the maps that the method gives."""
         unused = [f"round{n + 1}" for n in range(self.settings.get("rounds", 5), 5)]
-        return tuple(name for name in _MAPS[self.method] if name not in unused)
+        return tuple(name for name in METHODS[self.method].maps if name not in unused)
 
     @property
     def origin(self) -> str:
@@ -160,9 +152,7 @@ def _settings(method: str, changes: dict[str, Any]) -> dict[str, Any]:
         raise
 
 
-def _defaults(method: str) -> list[Any]:
-    """The settings of a model-based method: the dataclasses in its module that need no values."""
+def _defaults(method: str) -> tuple[Any, ...]:
+    """The settings of a model-based method."""
     require_extra("methods", *METHODS[method].needs)
-    names = vars(import_module(f"hepar.methods.{method.replace('-', '_')}.method"))
-    kinds = [kind for kind in names.values() if isinstance(kind, type) and is_dataclass(kind)]
-    return [kind() for kind in kinds if all(key.default is not MISSING for key in fields(kind))]
+    return import_module(f"hepar.methods.{method.replace('-', '_')}.method").DEFAULTS

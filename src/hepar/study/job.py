@@ -18,15 +18,15 @@ from hepar.errors import ModelError
 from hepar.io import load_mask
 from hepar.methods import METHODS
 from hepar.methods.modelfile import read_model
+from hepar.reporting import Report, silent
 from hepar.segmenter import Segmenter, open_scan
 from hepar.study.arms import Arm
 from hepar.study.folder import Folder, add_measures, read_facts, read_json, write_json
 from hepar.study.measures import Outcome, Scoring, Want, variance_of
 from hepar.study.splits import Fold, Scan
 from hepar.training import train
-from hepar.training.cache import on_grid_of
-from hepar.training.cache import fingerprint
-from hepar.training.options import Options, Report
+from hepar.training.cache import fingerprint, on_grid_of
+from hepar.training.options import Options
 
 Failures = dict[int, str]
 """The cause for each scan that failed, by its place in the fold."""
@@ -89,7 +89,7 @@ class Job:
         return {n: cause for n, scan in enumerate(self.fold.test) if self.missing(scan)}
 
 
-def process(job: Job, report: Report = lambda activity, done, remark: None) -> Failures:
+def process(job: Job, report: Report = silent) -> Failures:
     """Do what is left of a job. A failure ends up in the answer; a full disk ends the run."""
     check_shared(job.folder.path, job.folder.records)
     if job.version != __version__:

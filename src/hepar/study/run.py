@@ -9,6 +9,7 @@ from hepar.batch import spread
 from hepar.batch.failures import WORKERS_DIED
 from hepar.errors import require_extra
 from hepar.io import AnyPath
+from hepar.reporting import Report, silent
 from hepar.study import tables
 from hepar.study.arms import arms_of
 from hepar.study.config import read_study
@@ -18,7 +19,6 @@ from hepar.study.measures import Scoring
 from hepar.study.plan import Plan
 from hepar.study.results import Jobs, Results
 from hepar.study.splits import folds_of
-from hepar.training.options import Report
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def plan_study(
     return Study(plan, output, jobs, list(dict.fromkeys(chosen)), workers, scheduler, fingerprints)
 
 
-def run_study(study: Study, report: Report = lambda activity, done, remark: None) -> Finished:
+def run_study(study: Study, report: Report = silent) -> Finished:
     """Do the jobs that are left, and write the tables and the page, as `hepar study` does."""
     from hepar.study.page import write_page
 

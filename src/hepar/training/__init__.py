@@ -7,8 +7,9 @@ from typing import Any
 from hepar.changes import Changes
 from hepar.errors import InputError, require_extra
 from hepar.methods import METHODS
+from hepar.reporting import Report
 from hepar.training.dataset import Case
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 
 
 def configured(method: str, changes: Changes) -> tuple[Any, Any]:
@@ -18,6 +19,8 @@ def configured(method: str, changes: Changes) -> tuple[Any, Any]:
 
 def train(method: str, cases: list[Case], model: Path, options: Options, report: Report) -> bool:
     """Train, or resume. True once `model` is written, which one stage alone may not do."""
+    if options.start and method != "cascade":
+        raise InputError(f"Only cascade can start from a model, not {method}. Leave out --from.")
     return _module(method, "train").train(cases, model, options, report)
 
 

@@ -13,10 +13,11 @@ from scipy import ndimage, stats
 from hepar.errors import InputError
 from hepar.io import load, load_mask
 from hepar.io.atomic import atomic_write
+from hepar.reporting import Report
 from hepar.resample import Window, covered_box, resample, respaced
 from hepar.screening import check_scan
 from hepar.training.dataset import Case
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 from hepar.volume import UPRIGHT, Array, Volume, bounding_box
 
 _VOXEL = np.dtype([("hu", np.float16), ("liver", np.uint8)])

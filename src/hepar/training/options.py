@@ -1,13 +1,9 @@
 """What a user can ask of a training run, whatever the method."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hepar.changes import Changes
-
-Report = Callable[[str, float, str], None]
-"""Called with an activity, the share of it that is done, and a remark."""
 
 
 @dataclass(frozen=True)
@@ -23,5 +19,7 @@ class Options:
     stage: str | None = None
     """Train only this network, so that each can run in a process of its own."""
     changes: Changes = field(default_factory=dict)
+    start: Path | None = None
+    """A model to take the first weights from."""
     scans: Path | None = None
     """The folder for prepared scans, which runs may share. By default it lies in `work`."""

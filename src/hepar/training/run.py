@@ -8,12 +8,13 @@ import torch
 
 from hepar.cpus import available_cpus
 from hepar.errors import InputError
-from hepar.methods.modelfile import write_model
+from hepar.methods.modelfile import read_model, write_model
+from hepar.reporting import Report
 from hepar.training.cache import Preparation, Prepared, prepare_all
 from hepar.training.dataset import Case
 from hepar.training.descent import Descent
 from hepar.training.loop import Budget, State, Task, Trainer
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 from hepar.training.record import run_record
 from hepar.training.workspace import open_workspace
 
@@ -46,6 +47,8 @@ class Run:
         self.device = torch.device(
             options.device or ("cuda" if torch.cuda.is_available() else "cpu")
         )
+        self.start = read_model(options.start, method) if options.start else None
+        self._origin = {"from": self.start.sha256} if self.start else {}
         self.steps: dict[str, int] = {}
         # The length of a run and the mix of its patches may change between its parts.
         fixed = {
@@ -54,7 +57,7 @@ class Run:
             if name not in free and not name.endswith(("steps", "_share"))
         }
         choices = {name: getattr(options, name) for name in ("seed", "labels", "roi")}
-        open_workspace(options.work, cases, {"method": method, **choices} | fixed)
+        open_workspace(options.work, cases, {"method": method, **self._origin, **choices} | fixed)
         torch.set_num_threads(options.threads or available_cpus())
         torch.manual_seed(options.seed)
 
@@ -90,5 +93,5 @@ class Run:
     ) -> None:
         """Write the model, with any `settings` that were learned, and `notes` in its record."""
         record = run_record(self.cases, self.options.seed, self.recipe)
-        record |= {"steps": dict(sorted(self.steps.items())), **notes}
+        record |= {"steps": dict(sorted(self.steps.items())), **self._origin, **notes}
         write_model(model, self.method, asdict(settings or self.settings), record, parts)

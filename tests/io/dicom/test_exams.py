@@ -3,7 +3,7 @@ import copy
 import pytest
 from support.hospital import assert_same, noise, one_exam, save, zipped
 
-from hepar.errors import InputError
+from hepar.batch.scan import Scan
 from hepar.io.dicom.exams import find_exams
 
 
@@ -25,15 +25,7 @@ def test_each_exam_reads_its_best_volume_or_says_why_not(tree, packed):
     assert [exam.folder for exam in exams] == ["a/portal", "b", "c", "d"]
     assert [exam.volumes_found for exam in exams] == [2, 1, 0, 0]
     assert len(exams[0].files) == (1 if packed else 6)
-    assert_same(exams[0].read(threads=1), noise(seed=1))
-    assert_same(exams[1].read(), noise(seed=2))
-    for exam, cause in zip(exams[2:], ["only MR", "cut short"], strict=True):
-        with pytest.raises(InputError, match=cause):
-            exam.read()
-
-
-def test_a_file_that_has_gone_since_the_search_is_a_refusal(tree):
-    exam = find_exams(tree)[1]
-    exam.files[2].unlink()
-    with pytest.raises(InputError, match="b/IM2"):
-        exam.read()
+    for seed, exam in enumerate(exams[:2], 1):
+        scan = Scan(name="", stem="", path=exam.path, members=exam.members)
+        assert_same(scan.load(threads=1), noise(seed=seed))
+    assert "only MR" in exams[2].refusal and "cut short" in exams[3].refusal

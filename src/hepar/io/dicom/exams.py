@@ -5,16 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hepar.errors import InputError, refusing_unreadable
+from hepar.errors import refusing_unreadable
 from hepar.io.dicom.choosing import best_for_liver
 from hepar.io.dicom.files import Export, Member
 from hepar.io.dicom.grouping import Stack, find_stacks
 from hepar.io.dicom.headers import Contents, printable, read_headers
 from hepar.io.dicom.images import Visit
 from hepar.io.dicom.phases import grouped
-from hepar.io.dicom.reader import read_stack
 from hepar.io.dicom.survey import SCANNER_MODALITIES, not_ct
-from hepar.volume import Volume
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,18 +41,11 @@ class Exam:
     def series_uid(self) -> str:
         return self.best.traits.series_uid if self.best else ""
 
-    def read(self, threads: int | None = None) -> Volume:
-        """The exam's best volume for the liver, opening only its own files."""
-        if self.best is None:
-            raise InputError(self.refusal)
-        with refusing_unreadable(self.path), Export(self.path) as export:
-            return read_stack(export, self.best, self.members, self.volumes_found, threads)
-
 
 def find_exams(path: Path) -> list[Exam]:
     """The exams in a folder of any size, a zip or a file, in a stable order, from headers alone.
 
-    An exam without a CT volume, such as MR, is listed too, and refuses to be read. Files that are
+    An exam without a CT volume, such as MR, is listed too, with a `refusal`. Files that are
     not DICOM are passed over, and so are zips within a folder.
     """
     with refusing_unreadable(path), Export(path) as export:

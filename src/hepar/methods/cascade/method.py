@@ -6,7 +6,7 @@ import numpy as np
 
 from hepar.errors import InputError
 from hepar.methods import Prediction
-from hepar.methods.cascade.settings import STRIDE, Settings
+from hepar.methods.cascade.settings import GRAPHS, STRIDE, Settings
 from hepar.methods.modelfile import read_model
 from hepar.methods.parts import keep_only, main_parts
 from hepar.methods.runtime import Network
@@ -15,7 +15,6 @@ from hepar.volume import Array, Box, Grid, Volume, bounding_box, nearest_axes
 
 PACKAGED_MODEL = Path(__file__).with_name("cascade.hepar")
 
-_GRAPHS = ("coarse.onnx", "fine.onnx")
 _MIN_LIVER_ML = 10.0
 _MAX_BOX_ML = 100_000.0
 _MARGINS_MM = (15.0, 30.0, 30.0)
@@ -30,8 +29,8 @@ _POSE_EVIDENCE = 0.7
 class Cascade:
     def __init__(self, model: Path, threads: int, device: str) -> None:
         file = read_model(model, "cascade")
-        self.settings = file.restored(Settings, *_GRAPHS)
-        self.coarse, self.fine = (Network(file.parts[name], threads, device) for name in _GRAPHS)
+        self.settings = file.restored(Settings, *GRAPHS)
+        self.coarse, self.fine = (Network(file.parts[name], threads, device) for name in GRAPHS)
         self.model_hash = file.sha256
         self.volume_error_percent = _VOLUME_ERROR_PERCENT if model == PACKAGED_MODEL else None
 

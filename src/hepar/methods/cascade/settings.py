@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hepar.errors import InputError
 from hepar.resample import Window, check_window
 
+GRAPHS = ("coarse.onnx", "fine.onnx")
 STRIDE = 16
 """The networks take sides that are a multiple of this."""
 

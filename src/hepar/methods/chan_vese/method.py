@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from skimage.segmentation import chan_vese
 
-from hepar.changes import Changes, apply_changes
+from hepar.changes import Changes, apply_changes, check_ranges
 from hepar.methods.seeded.frame import Seeded
 from hepar.methods.seeded.scene import Scene
-from hepar.methods.seeded.settings import Settings, check_ranges
+from hepar.methods.seeded.settings import Settings
 from hepar.volume import Array
 
 _TIME_STEP = 2.0
@@ -39,6 +39,9 @@ class ChanVese:
         return inside.reshape(scene.seed.shape)
 
 
+DEFAULTS = Settings(), ChanVese()
+
+
 def load(changes: Changes, threads: int) -> Seeded:
-    settings, contour = apply_changes(changes, Settings(), ChanVese())
+    settings, contour = apply_changes(changes, *DEFAULTS)
     return Seeded(settings, contour.evolve)

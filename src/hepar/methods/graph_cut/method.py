@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
-from hepar.changes import Changes, apply_changes
+from hepar.changes import Changes, apply_changes, check_ranges
 from hepar.methods.seeded.frame import Seeded
 from hepar.methods.seeded.scene import OUT_OF_REACH, Scene
-from hepar.methods.seeded.settings import Settings, check_ranges
+from hepar.methods.seeded.settings import Settings
 from hepar.volume import Array
 
 _SOURCE, _SINK = 0, 1
@@ -59,6 +59,9 @@ def _source_side(graph: sparse.csr_array) -> Array:
     return reached
 
 
+DEFAULTS = Settings(), GraphCut()
+
+
 def load(changes: Changes, threads: int) -> Seeded:
-    settings, cut = apply_changes(changes, Settings(), GraphCut())
+    settings, cut = apply_changes(changes, *DEFAULTS)
     return Seeded(settings, cut.evolve)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK
 
-from hepar.changes import Changes, apply_changes
+from hepar.changes import Changes, apply_changes, check_ranges
 from hepar.methods.seeded.frame import Seeded
 from hepar.methods.seeded.scene import Scene
-from hepar.methods.seeded.settings import Settings, check_ranges
+from hepar.methods.seeded.settings import Settings
 from hepar.volume import Array
 
 
@@ -39,6 +39,9 @@ class LevelSet:
         return np.clip(0.5 - outside_voxels, 0, 1)
 
 
+DEFAULTS = Settings(), LevelSet()
+
+
 def load(changes: Changes, threads: int) -> Seeded:
-    settings, front = apply_changes(changes, Settings(), LevelSet())
+    settings, front = apply_changes(changes, *DEFAULTS)
     return Seeded(settings, front.evolve)

@@ -51,4 +51,4 @@ def patch_accuracy(maps: Mapping[str, Volume], reference: Volume) -> float:
     shares = maps.regions.mean_of(resample(reference, maps.image.grid).array > 0.5)
     right = maps.chances.argmax(axis=1) == classes_of(shares, maps.settings)
     chosen = salient(maps.image.array, maps.regions, maps.settings)
-    return float(np.count_nonzero(right & chosen) / max(np.count_nonzero(chosen), 1))
+    return float(right[chosen].sum() / max(chosen.sum(), 1))

@@ -1,6 +1,7 @@
 """Running the SBBS-CNN on a scan."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,8 +53,18 @@ class SuperpixelCNN:
         return Maps(settings, Volume(image, grid.affine), regions, self.classifier(image, regions))
 
 
+def _trained(**stored: Any) -> Settings:
+    settings = Settings(**stored)
+    if not (
+        settings.threshold
+        and (settings.supervoxel if settings.volumetric else settings.superpixels)
+    ):
+        raise ValueError("Training leaves no setting open.")
+    return settings
+
+
 def load(model: Path | None, threads: int, device: str) -> SuperpixelCNN:
     path = model or PACKAGED_MODEL
     file = read_model(path, "sbbs")
-    settings = file.restored(Settings, "patches.onnx")
+    settings = file.restored(_trained, "patches.onnx")
     return SuperpixelCNN(Classifier(settings, file.parts, threads, device), threads, file.sha256)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hepar.changes import check_ranges
 from hepar.errors import InputError
 from hepar.resample import Window, check_window
 
@@ -19,8 +20,7 @@ class Patches:
 
     def __post_init__(self) -> None:
         check_window(self.window_hu)
-        if not (0.5 <= self.spacing_mm <= 10 and 0 <= self.sigma <= 5):
-            raise InputError("Expected spacing_mm from 0.5 to 10, and sigma from 0 to 5.")
+        check_ranges(self, spacing_mm=(0.5, 10), sigma=(0, 5))
         if self.kernel not in (3, 5, 7):
             raise InputError(f"Expected a kernel of 3, 5 or 7, got {self.kernel}.")
         sides = range(3 * self.kernel + 1, 129, 4)
@@ -63,24 +63,20 @@ class Settings(Patches):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        ranges = {
-            "superpixels": (0, 100_000),
-            "supervoxel": (0, 16),
-            "compactness": (0.001, 100),
-            "entropy_window": (3, 31),
-            "min_entropy": (0, 7),
-            "classes": (2, 3),
-            "theta": (0, 0.99),
-            "smoothing_mm": (0, 20),
-            "threshold": (0, 0.99),
-            "opening_mm": (0, 60),
-            "closing_mm": (0, 60),
-        }
-        for name, (low, high) in ranges.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(
-                    f"Expected {name} from {low} to {high}, got {getattr(self, name)}."
-                )
+        check_ranges(
+            self,
+            superpixels=(0, 100_000),
+            supervoxel=(0, 16),
+            compactness=(0.001, 100),
+            entropy_window=(3, 31),
+            min_entropy=(0, 7),
+            classes=(2, 3),
+            theta=(0, 0.99),
+            smoothing_mm=(0, 20),
+            threshold=(0, 0.99),
+            opening_mm=(0, 60),
+            closing_mm=(0, 60),
+        )
         if self.entropy_window % 2 == 0:
             raise InputError(f"Expected an odd entropy_window, got {self.entropy_window}.")
         if self.volumetric and self.patch > 34:

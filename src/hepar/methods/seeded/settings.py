@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hepar.errors import InputError
+from hepar.changes import check_ranges
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,3 @@ class Settings:
             reach_mm=(1, 150),
             barrier=(0, 100),
         )
-
-
-def check_ranges(settings: object, **ranges: tuple[float, float]) -> None:
-    for name, (low, high) in ranges.items():
-        value = getattr(settings, name)
-        if not low <= value <= high:
-            raise InputError(f"Expected {name} from {low:g} to {high:g}, got {value:g}.")

@@ -10,6 +10,7 @@ from hepar.methods.cascade.settings import Settings
 @dataclass(frozen=True)
 class Recipe:
     coarse_steps: int = 7000
+    """With 0, a run that starts from a model keeps its coarse network."""
     fine_steps: int = 11000
     coarse_batch: int = 6
     fine_batch: int = 3
@@ -24,7 +25,7 @@ class Recipe:
     """The share of fine patches that come with a coarse probability. At 0, inference gives none."""
 
     def __post_init__(self) -> None:
-        counts = (self.coarse_steps, self.fine_steps, self.coarse_batch, self.fine_batch)
+        counts = (self.coarse_steps + 1, self.fine_steps, self.coarse_batch, self.fine_batch)
         if min(*counts, *self.coarse_widths, *self.fine_widths, self.rate) <= 0:
             raise InputError("Steps, batches, widths and the rate must be above 0.")
         if self.classes not in (2, 3):

@@ -1,14 +1,20 @@
 """From a list of cases to a cascade model file."""
 
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from hepar.errors import InputError, ModelError
+from hepar.methods.cascade.settings import GRAPHS, Settings
+from hepar.reporting import Report
 from hepar.training.cascade.recipe import configured
+from hepar.training.cascade.restore import restore
 from hepar.training.cascade.tasks import CascadeTask, CoarseTask, FineTask
 from hepar.training.dataset import Case
 from hepar.training.descent import MuonDescent
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 from hepar.training.run import Run
 
 _TIME_SHARES = {"coarse": 0.25, "fine": 0.75}
@@ -18,15 +24,26 @@ _FINE_MARGIN_MM = 100.0
 def train(cases: list[Case], model: Path, options: Options, report: Report) -> bool:
     """Train, or resume. Writes `model` and returns True once both networks are finished."""
     settings, recipe = configured(options.changes)
+    if not (recipe.coarse_steps or options.start):
+        raise InputError("coarse_steps must be above 0, unless --from gives a coarse network.")
     run = Run("cascade", cases, options, report, settings, recipe, tuple(_TIME_SHARES))
     stages = {
         "coarse": (CoarseTask, recipe.coarse_steps, settings.coarse_spacing_mm, None),
         "fine": (FineTask, recipe.fine_steps, settings.fine_spacing_mm, _FINE_MARGIN_MM),
     }
+    graphs = {}
+    if run.start:
+        if run.start.restored(Settings, *GRAPHS) != settings:
+            raise ModelError(
+                "The model of --from has another window, spacing or patch. Set the same."
+            )
+        graphs = dict(run.start.parts)
     finished: dict[str, CascadeTask] = {}
     # A stage left to another process is looked at last, when it may have finished too.
     for name in sorted(stages, key=lambda name: name != options.stage):
         kind, steps, spacing_mm, margin_mm = stages[name]
+        if not steps:
+            continue
         torch.manual_seed(options.seed)
         task = kind(settings, recipe, run.device)
         descent = MuonDescent(task.network, recipe.rate)
@@ -34,7 +51,12 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         if options.stage not in (None, name) and trainer.spent < 1:
             return False
         task.use(run.prepare(spacing_mm, margin_mm))
+        if run.start and trainer.state.step == 0:
+            batch = task.batch(np.random.default_rng(options.seed))
+            restore(task.network, graphs[f"{name}.onnx"], partial(task.loss, *batch))
         run.fit(trainer)
         finished[name] = task
-    run.write(model, {f"{name}.onnx": finished[name].export() for name in stages})
+    run.write(
+        model, graphs | {f"{name}.onnx": finished[name].export() for name in sorted(finished)}
+    )
     return True

@@ -18,12 +18,13 @@ from hepar.io.atomic import atomic_write
 from hepar.methods.context.rounds import Classifier
 from hepar.methods.context.trees import Trees
 from hepar.methods.kernels import on_threads
+from hepar.reporting import Report
 from hepar.resample import resample
 from hepar.training.context.adaboost import Booster
 from hepar.training.context.candidates import candidates
 from hepar.training.context.copies import Copy
 from hepar.training.context.recipe import Recipe
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 from hepar.volume import Array, Volume
 
 _PILOT_TREES = 50

@@ -12,13 +12,14 @@ from hepar.errors import InputError
 from hepar.methods.context.model import Model, save_model
 from hepar.methods.context.settings import Settings
 from hepar.methods.kernels import on_threads
+from hepar.reporting import Report
 from hepar.training.cache import Preparation, Prepared, prepare_all
 from hepar.training.context.augment import augmented, original
 from hepar.training.context.copies import Copy, build_atlas
 from hepar.training.context.recipe import Recipe, configured
 from hepar.training.context.rounds import Trainer, checkpoint
 from hepar.training.dataset import Case
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 from hepar.training.record import run_record
 from hepar.training.workspace import open_workspace
 

@@ -8,9 +8,10 @@ from torch import Tensor
 
 from hepar.methods.sbbs.preprocess import AIR
 from hepar.methods.slicewise.settings import GRAPH
+from hepar.reporting import Report
 from hepar.training.dataset import Case
 from hepar.training.export import to_onnx
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 from hepar.training.pixel_cnn.recipe import configured
 from hepar.training.run import Run
 from hepar.training.sbbs.bank import PatchTask

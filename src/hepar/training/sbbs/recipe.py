@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hepar.changes import Changes, apply_changes, setting_name
+from hepar.changes import Changes, apply_changes, check_ranges, setting_name
 from hepar.errors import InputError
 from hepar.methods.sbbs.settings import Settings
 
@@ -30,8 +30,7 @@ class Schedule:
     def __post_init__(self) -> None:
         if min(self.steps, self.batch, *self.widths, self.rate, self.slices) <= 0:
             raise InputError("steps, batch, widths, rate and slices must be above 0.")
-        if not all(0 <= x < 1 for x in (self.weight_decay, self.average_decay, self.brightness)):
-            raise InputError("Expected weight_decay, average_decay and brightness from 0 to 1.")
+        check_ranges(self, weight_decay=(0, 1), average_decay=(0, 0.9999), brightness=(0, 1))
         if self.optimiser not in ("adam", "muon"):
             raise InputError(f"Expected the optimiser adam or muon, got {self.optimiser!r}.")
 
@@ -56,10 +55,7 @@ class Recipe(Schedule):
         super().__post_init__()
         if self.label_by not in ("superpixel", "patch"):
             raise InputError(f"Expected label_by superpixel or patch, got {self.label_by!r}.")
-        if self.boundary_patches not in range(1, 6):
-            raise InputError(f"Expected 1 to 5 boundary_patches, got {self.boundary_patches}.")
-        if self.tuning_scans < 1 or self.relation_width < 0:
-            raise InputError("Expected at least 1 of tuning_scans, and a relation_width from 0.")
+        check_ranges(self, boundary_patches=(1, 5), tuning_scans=(1, 100), relation_width=(0, 512))
         if not all(16 <= side <= 512 and side % 2 == 0 for side in self.crop):
             raise InputError("Expected even crop sides from 16 to 512.")
 

@@ -7,9 +7,10 @@ import torch
 from hepar.changes import setting_name
 from hepar.methods.sbbs.classifier import Classifier
 from hepar.methods.sbbs.method import SuperpixelCNN
+from hepar.reporting import Report
 from hepar.training.dataset import Case
 from hepar.training.export import to_onnx
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 from hepar.training.run import Run
 from hepar.training.sbbs.bank import PatchTask
 from hepar.training.sbbs.cifarnet import CifarNet
@@ -18,6 +19,7 @@ from hepar.training.sbbs.recipe import configured
 from hepar.training.sbbs.superpixels import choose_patches
 from hepar.training.sbbs.supervoxels import SupervoxelTask
 from hepar.training.sbbs.tuning import tuning_scans, with_outline, with_size
+from hepar.volume import Array
 
 _OUTLINE = ("skip_air", "smoothing_mm", "threshold", "morphology", "opening_mm", "closing_mm")
 _AFTER_THE_NETWORK = (*_OUTLINE, "tune_outline")
@@ -42,10 +44,11 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
                 task.relations, [{"nodes": nodes}], ["chances"], False
             )
     else:
-        fit(
-            run,
-            PatchTask(cifarnet, run, scans, lambda *s: choose_patches(*s[:2], settings, recipe)),
-        )
+
+        def choose(image: Array, liver: Array, _: object) -> tuple[Array, Array]:
+            return choose_patches(image, liver, settings, recipe)
+
+        fit(run, PatchTask(cifarnet, run, scans, choose))
     example = {
         "images": torch.zeros(2, *[settings.patch + 2] * dims),
         "cells": torch.ones(3, 1 + dims, dtype=torch.int64),

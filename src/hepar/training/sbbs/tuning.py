@@ -13,9 +13,9 @@ from hepar.methods.sbbs.outline import smoothed, thresholded
 from hepar.methods.sbbs.preprocess import preprocessed
 from hepar.methods.sbbs.settings import Settings
 from hepar.methods.sbbs.slic import supervoxels
+from hepar.reporting import Report
 from hepar.resample import covered_box, resample, respaced
 from hepar.training.cache import Prepared
-from hepar.training.options import Report
 from hepar.volume import Array, Volume, bounding_box
 
 COUNTS = (100, 250, 500, 1000, 1500, 2000, 3000, 4000, 5000, 7500, 10_000)
@@ -86,7 +86,7 @@ def _outline_dice(fused: Volume, truth: Array, settings: Settings) -> float:
         return 0.0
     liver = (smoothed(found, settings) if settings.morphology else found).array > 0.5
     shared = np.count_nonzero(liver & truth[covered_box(fused.grid, found.grid)])
-    return 2 * shared / max(np.count_nonzero(liver) + np.count_nonzero(truth), 1)
+    return float(2 * shared / max(int(np.count_nonzero(liver) + np.count_nonzero(truth)), 1))
 
 
 def _liver_box(scan: Prepared, settings: Settings) -> tuple[Array, Array]:

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from hepar.reporting import Report
 from hepar.training.dataset import Case
-from hepar.training.options import Options, Report
+from hepar.training.options import Options
 from hepar.training.run import Run
 from hepar.training.slicewise.train import trained_parts
 from hepar.training.unet.network import UNet

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import torch
+
+from hepar.errors import ModelError
+from hepar.methods.cascade.method import PACKAGED_MODEL
+from hepar.methods.modelfile import read_model
+from hepar.methods.runtime import Network
+from hepar.resample import resample
+from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
+from hepar.training.cascade.recipe import Recipe
+from hepar.training.cascade.restore import restore
+
+NETWORKS = {
+    "coarse": lambda: CoarseNetwork(Recipe.coarse_widths),
+    "fine": lambda: FineNetwork(Recipe.fine_widths, 3, use_context=False),
+}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_restored_network_computes_what_its_graph_does(abdomen, name):
+    scan = abdomen[0].upright()
+    hu = resample(scan, scan.grid.lattice((8, 10, 10), 1, (48, 64, 64)), (-160, 240)).array[None]
+    inputs = {"hu": hu, "liver_hu": np.float32([110]), "context": hu}
+    tensors = [torch.from_numpy(value) for value in inputs.values()][: 1 if name == "coarse" else 3]
+    graph, network = read_model(PACKAGED_MODEL, "cascade").parts[f"{name}.onnx"], NETWORKS[name]()
+    restore(network, graph, lambda: network(*tensors))
+    expected = Network(graph, 1, "cpu")(**inputs)[0]
+    assert expected.mean() > 0.05
+    for training in (False, True):  # On this batch, its own statistics are the stored ones.
+        found = network.train(training)(*tensors)[0].detach().numpy()
+        assert np.abs(found - expected).mean() < 0.003
+
+
+def test_other_widths_are_refused():
+    graph = read_model(PACKAGED_MODEL, "cascade").parts["coarse.onnx"]
+    with pytest.raises(ModelError, match="other widths"):
+        restore(CoarseNetwork((8, 8, 8, 8)), graph, lambda: None)
