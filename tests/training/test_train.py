@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 from support.geometry import dice
+from support.trainings import add_phantoms, interrupt_third_step
 
 import hepar
 from hepar import errors
 from hepar.methods.modelfile import read_model
 from hepar.outputs import write_volume
-from hepar.phantom import phantom
-from hepar.training import loop
 from hepar.volume import Volume
 
 SMALL = {
@@ -26,15 +25,7 @@ SMALL = {
 
 @pytest.fixture
 def dataset(tmp_path):
-    add_case(tmp_path / "set", 1)
-    add_case(tmp_path / "set", 2)
-    return tmp_path / "set"
-
-
-def add_case(folder, seed):
-    for volume, kind in zip(phantom((5.0, 5.0, 5.0), seed), ("images", "labels"), strict=True):
-        (folder / kind).mkdir(parents=True, exist_ok=True)
-        write_volume(volume, folder / kind / f"{seed}.nii.gz")
+    return add_phantoms(tmp_path / "set", 1, 2)
 
 
 @pytest.fixture
@@ -58,16 +49,7 @@ def test_a_trained_model_finds_an_unseen_liver(train, abdomen, tmp_path):
 def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_path, monkeypatch):
     train(tmp_path / "whole")
     train(tmp_path / "seeded", "--seed", 1)
-    monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
-    step, steps = loop.Trainer._step, []
-
-    def interrupted(trainer, spent):
-        steps.append(trainer.state.step)
-        if len(steps) == 3:
-            raise KeyboardInterrupt
-        return step(trainer, spent)
-
-    monkeypatch.setattr(loop.Trainer, "_step", interrupted)
+    steps = interrupt_third_step(monkeypatch)
     assert train(tmp_path / "parts", "--stage", "fine").exit_code == 1
     assert train(tmp_path / "parts", "--stage", "fine").exit_code == 0
     assert not (tmp_path / "parts").exists()
@@ -88,7 +70,7 @@ def test_a_time_budget_ends_the_run(train, tmp_path):
 def test_a_run_may_grow_but_not_change(train, dataset, tmp_path):
     model = tmp_path / "m"
     train(model)
-    add_case(dataset, 3)
+    add_phantoms(dataset, 3)
     assert train(model, fine_steps=6).exit_code == 0
     record = read_model(model, "cascade").training
     assert (record["scans"], record["steps"]) == (3, {"coarse": 4, "fine": 6})

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.geometry import ORDERS, dice, stored_as
 from support.sbbs import agreements
+from support.trainings import add_phantoms, interrupt_third_step
 
 import hepar
 from hepar.methods.modelfile import read_model
@@ -11,8 +12,6 @@ from hepar.methods.sbbs import classifier
 from hepar.methods.sbbs.method import load
 from hepar.methods.sbbs.preprocess import with_margin
 from hepar.methods.sbbs.regions import patch_cells
-from hepar.outputs import write_volume
-from hepar.phantom import phantom
 from hepar.training import loop
 from hepar.training.sbbs.tuning import COUNTS
 
@@ -32,11 +31,7 @@ both = pytest.mark.parametrize("kind", ["published", "supervoxel"])
 
 @pytest.fixture(scope="module")
 def train(cli, tmp_path_factory):
-    dataset = tmp_path_factory.mktemp("set")
-    for seed in (1, 2, 3):
-        for volume, part in zip(phantom((5.0, 5.0, 5.0), seed), ("images", "labels"), strict=True):
-            (dataset / part).mkdir(exist_ok=True)
-            write_volume(volume, dataset / part / f"{seed}.nii.gz")
+    dataset = add_phantoms(tmp_path_factory.mktemp("set"), 1, 2, 3)
 
     def run(kind, model, **changes):
         method, small = KINDS[kind]
@@ -116,16 +111,7 @@ def test_a_finished_run_takes_another_outline(train, models, abdomen, monkeypatc
 @every
 def test_an_interruption_changes_no_byte(train, tmp_path, monkeypatch, kind):
     train(kind, tmp_path / "whole", steps=4)
-    monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
-    step, steps = loop.Trainer._step, []
-
-    def interrupted(trainer, spent):
-        steps.append(trainer.state.step)
-        if len(steps) == 3:
-            raise KeyboardInterrupt
-        return step(trainer, spent)
-
-    monkeypatch.setattr(loop.Trainer, "_step", interrupted)
+    steps = interrupt_third_step(monkeypatch)
     assert [train(kind, tmp_path / "parts", steps=4).exit_code for _ in range(2)] == [1, 0]
     assert steps == [0, 1, 2, 2, 3]
     assert (tmp_path / "whole").read_bytes() == (tmp_path / "parts").read_bytes()

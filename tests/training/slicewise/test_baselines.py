@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from support.geometry import ORDERS, dice, stored_as
+from support.trainings import add_phantoms, interrupt_third_step
 
 import hepar
 from hepar.errors import ModelError
@@ -15,8 +16,6 @@ from hepar.methods.cascade.method import PACKAGED_MODEL
 from hepar.methods.modelfile import read_model, write_model
 from hepar.methods.runtime import Network
 from hepar.methods.unet.method import load
-from hepar.outputs import write_volume
-from hepar.phantom import phantom
 from hepar.training import loop
 from hepar.training.fcn_crf.network import Fcn
 from hepar.training.unet.network import UNet
@@ -31,11 +30,7 @@ both = pytest.mark.parametrize("method", NETWORKS)
 
 @pytest.fixture(scope="module")
 def train(cli, tmp_path_factory):
-    dataset = tmp_path_factory.mktemp("set")
-    for seed in (1, 2, 3):
-        for volume, kind in zip(phantom((5.0, 5.0, 5.0), seed), ("images", "labels"), strict=True):
-            (dataset / kind).mkdir(exist_ok=True)
-            write_volume(volume, dataset / kind / f"{seed}.nii.gz")
+    dataset = add_phantoms(tmp_path_factory.mktemp("set"), 1, 2, 3)
 
     def run(method, model, *words, **changes):
         sets = [f"--set={name}={value}" for name, value in (SMALL | changes).items()]
@@ -109,16 +104,7 @@ def test_a_long_scan_takes_little_memory_beside_its_map(models):
 @both
 def test_an_interruption_changes_no_byte(train, tmp_path, monkeypatch, method):
     train(method, tmp_path / "whole")
-    monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
-    step, steps = loop.Trainer._step, []
-
-    def interrupted(trainer, spent):
-        steps.append(trainer.state.step)
-        if len(steps) == 3:
-            raise KeyboardInterrupt
-        return step(trainer, spent)
-
-    monkeypatch.setattr(loop.Trainer, "_step", interrupted)
+    steps = interrupt_third_step(monkeypatch)
     assert [train(method, tmp_path / "parts").exit_code for _ in range(2)] == [1, 0]
     assert steps == [0, 1, 2, 2, 3]
     assert (tmp_path / "whole").read_bytes() == (tmp_path / "parts").read_bytes()

@@ -19,7 +19,7 @@ from hepar.volume import Volume
 PACKAGED_MODEL = Path(__file__).with_name("sbbs.hepar")
 
 _MIN_LIVER_ML = 50.0
-_MIN_CONFIDENCE = 0.9
+_MIN_CONFIDENCE = 0.905
 """Calibrated with `benchmarks/stress.py`."""
 
 

@@ -74,7 +74,7 @@ _RECIPES = {
         ),
         Recipe(
             recipe="supervoxel",
-            steps=7000,
+            steps=9800,
             batch=1,
             widths=(16, 32, 48),
             lrn=False,

@@ -18,15 +18,19 @@ from hepar.methods.sbbs.regions import (
     traits,
 )
 from hepar.methods.sbbs.settings import Settings
-from hepar.training.augment import augment
+from hepar.training.augment import augment, make_head
 from hepar.training.cache import Prepared, pick
 from hepar.training.losses import dice_loss, weighted_mean
 from hepar.training.patches import cut_patch, small_turn
 from hepar.training.run import Run
 from hepar.training.sbbs.cifarnet import CifarNet
+from hepar.training.sbbs.decoys import add_arms, make_cylinder
 from hepar.training.sbbs.relations import Relations
 
 _NEGATIVE_SHARE = 0.06
+_DECOY_SHARE = 0.03
+_ARMS_SHARE = 0.3
+_MIRRORED_SHARE = 0.15
 _SURFACE_SHARE = 0.72
 _OWN_LOSS = 0.2
 """The weight of the CifarNet's own answer, where relations give the final one."""
@@ -75,7 +79,12 @@ class SupervoxelTask:
             centre = rng.uniform([0, 0.3, 0.3], [1, 0.7, 0.7]) * scan.voxels.shape
         shape = tuple(side + settings.patch for side in self.run.recipe.crop)
         spacing_mm = np.full(3, settings.spacing_mm)
-        patch = cut_patch(scan, centre, small_turn(rng), shape, spacing_mm, rng, self.run.device)
+        pose = small_turn(rng) * [1, 1, -1 if rng.random() < _MIRRORED_SHARE else 1]
+        patch = cut_patch(scan, centre, pose, shape, spacing_mm, rng, self.run.device)
+        if rng.random() < _DECOY_SHARE:
+            (make_head, make_cylinder)[rng.integers(2)](patch, rng)
+        elif rng.random() < _ARMS_SHARE:
+            add_arms(patch, rng)
         augment(patch, settings.window_hu, rng)
 
         image = normalised(patch.hu.cpu().numpy(), settings)
