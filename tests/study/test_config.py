@@ -117,7 +117,7 @@ def test_the_benchmark_study_is_sound(tmp_path, out):
     config = Path(__file__).parents[2] / "benchmarks" / "study.toml"
     plan = plan_study(config, out, data=tmp_path).plan
     assert plan.reported_sets == ["all", "test", "external"]
-    assert {arm.minutes for arm in plan.arms if arm.trained} == {2.5}
+    assert {arm.minutes for arm in plan.arms if arm.trained} == {2.5, 60}
 
 
 @pytest.mark.parametrize("method", ["cascade", "context", "graph-cut"])
