@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from hepar.errors import InputError, require_extra
@@ -96,6 +97,11 @@ def traits_of(name: str) -> Traits:
     return METHODS[name]
 
 
+def module_of(name: str, module: str = "method", parent: str = "methods") -> ModuleType:
+    """Import a module of the method's own package, which lies in `hepar.<parent>`."""
+    return import_module(f"hepar.{parent}.{name.replace('-', '_')}.{module}")
+
+
 def check_takes_initial(name: str) -> None:
     """Refuse an initial mask for a method that cannot start from one."""
     if traits_of(name).learns:
@@ -109,13 +115,12 @@ def load_method(
     """A learned method with `model` or its packaged one, or a model-based one with `settings`."""
     traits = traits_of(name)
     require_extra("methods", *traits.needs)
-    module = f"hepar.methods.{name.replace('-', '_')}.method"
     if not traits.learns:
         if model is not None:
             raise InputError(f"{name} learns nothing, so it takes no model. Leave out --model.")
         if device != "cpu":
             raise InputError(f"The {name} method runs on the CPU only. Use --device cpu.")
-        return import_module(module).load(settings, threads)
+        return module_of(name).load(settings, threads)
     if settings:
         raise InputError(
             f"The settings of {name} are stored in its model. Make a model with others with "
@@ -126,4 +131,4 @@ def load_method(
             f"No model of {name} comes with hepar. Make one with hepar train {name}, and give it "
             "with --model."
         )
-    return import_module(module).load(model, threads, device)
+    return module_of(name).load(model, threads, device)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from importlib import import_module
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from hepar.batch.fingerprint import digest
 from hepar.changes import apply_changes, setting_name
 from hepar.errors import HeparError, InputError, require_extra
 from hepar.io.toml import advice
-from hepar.methods import METHODS
+from hepar.methods import METHODS, module_of
 from hepar.segmenter import Segmenter
 from hepar.study.config import MINUTES, SEEDS, ArmEntry, Config
 from hepar.training import configured
@@ -155,4 +154,4 @@ def _settings(method: str, changes: dict[str, Any]) -> dict[str, Any]:
 def _defaults(method: str) -> tuple[Any, ...]:
     """The settings of a model-based method."""
     require_extra("methods", *METHODS[method].needs)
-    return import_module(f"hepar.methods.{method.replace('-', '_')}.method").DEFAULTS
+    return module_of(method).DEFAULTS

@@ -1,12 +1,11 @@
 """Training. Each method that learns has a package here, with `recipe` and `train` modules."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from hepar.changes import Changes
 from hepar.errors import InputError, require_extra
-from hepar.methods import METHODS
+from hepar.methods import METHODS, module_of
 from hepar.reporting import Report
 from hepar.training.dataset import Case
 from hepar.training.options import Options
@@ -31,4 +30,4 @@ def _module(method: str, name: str) -> Any:
     if traits.learns == "network":
         require_extra("train", "torch", "onnx")
     require_extra("methods", *traits.needs)
-    return import_module(f"hepar.training.{method.replace('-', '_')}.{name}")
+    return module_of(method, name, "training")

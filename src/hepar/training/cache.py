@@ -77,6 +77,11 @@ def prepare_all(
     return scans
 
 
+def by_liver(scans: list[Prepared]) -> tuple[list[Prepared], list[Prepared]]:
+    """The scans that hold a liver, and the rest."""
+    return [s for s in scans if len(s.surface)], [s for s in scans if not len(s.surface)]
+
+
 def pick(scans: list[Prepared], rng: np.random.Generator) -> Prepared:
     """A scan at random, with every person equally likely."""
     counts = Counter(scan.patient for scan in scans)

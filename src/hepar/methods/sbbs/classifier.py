@@ -19,7 +19,7 @@ class Classifier:
         self, settings: Settings, parts: dict[str, bytes], threads: int, device: str
     ) -> None:
         self.settings = settings
-        self.dims = 3 if settings.volumetric else 2
+        self.dims = settings.dims
         self.patches = Network(parts["patches.onnx"], threads, device)
         related = "relations.onnx" in parts
         self.relations = Network(parts["relations.onnx"], threads, device) if related else None

@@ -30,7 +30,7 @@ def thresholded(fused: Volume, settings: Settings) -> Volume | None:
 
 def smoothed(rough: Volume, settings: Settings) -> Volume:
     """`rough` after opening and closing, less what the opening has cut loose."""
-    dims, voxel_mm = 3 if settings.volumetric else 2, rough.spacing_mm[-1]
+    dims, voxel_mm = settings.dims, rough.spacing_mm[-1]
     before = rough.array > 0.5
     liver = opened(before, round(settings.opening_mm / voxel_mm, 3), dims)
     liver = closed(main_parts(liver, [0, -1]), round(settings.closing_mm / voxel_mm, 3), dims)

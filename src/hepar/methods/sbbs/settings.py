@@ -81,3 +81,8 @@ class Settings(Patches):
             raise InputError(f"Expected an odd entropy_window, got {self.entropy_window}.")
         if self.volumetric and self.patch > 34:
             raise InputError(f"Expected a 3D patch of at most 34, got {self.patch}.")
+
+    @property
+    def dims(self) -> int:
+        """How many axes a patch, a superpixel and the morphology span."""
+        return 3 if self.volumetric else 2

@@ -41,8 +41,7 @@ class Slicewise(Generic[S]):
             raise ModelError(f"{model} holds no network of {method}. Copy or train it again.")
 
     def predict(self, scan: Volume) -> Prediction:
-        scan = scan.upright()
-        return cleaned_up(self.classify(scan), lambda found: self.refine(found, scan))
+        return cleaned_up(self.classify(scan.upright()))
 
     def classify(self, scan: Volume) -> Volume:
         """The network's probability for the whole of an upright scan, a few slices at a time."""
@@ -56,10 +55,6 @@ class Slicewise(Generic[S]):
             (output,) = self.network(hu=np.pad(hu, growth, "edge"))
             probability[rows] = output[:, :height, :width]
         return Volume(probability, grid.affine)
-
-    def refine(self, found: Volume, scan: Volume) -> Array:
-        """A new array with the probability to clean up, from the network's `found`."""
-        return found.array.copy()
 
     def _maps_slices(self) -> bool:
         """Whether the graph gives a probability for each pixel, as another graph would not."""

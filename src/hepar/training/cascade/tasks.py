@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from hepar.methods.cascade.settings import Settings
 from hepar.training.augment import augment, imitate_coarse, liver_level, make_head
-from hepar.training.cache import Prepared, pick
+from hepar.training.cache import Prepared, by_liver, pick
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.unet import fold
@@ -39,8 +39,7 @@ class CascadeTask(ABC):
         self.negatives: list[Prepared] = []
 
     def use(self, scans: list[Prepared]) -> None:
-        self.livers = [scan for scan in scans if len(scan.surface)]
-        self.negatives = [scan for scan in scans if not len(scan.surface)]
+        self.livers, self.negatives = by_liver(scans)
 
     def export(self) -> bytes:
         rng = np.random.default_rng(0)

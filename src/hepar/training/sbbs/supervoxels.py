@@ -19,7 +19,7 @@ from hepar.methods.sbbs.regions import (
 )
 from hepar.methods.sbbs.settings import Settings
 from hepar.training.augment import augment, make_head
-from hepar.training.cache import Prepared, pick
+from hepar.training.cache import Prepared, by_liver, pick
 from hepar.training.losses import dice_loss, weighted_mean
 from hepar.training.patches import cut_patch, small_turn
 from hepar.training.run import Run
@@ -41,8 +41,7 @@ class SupervoxelTask:
         self, cifarnet: CifarNet, run: Run, settings: Settings, scans: list[Prepared]
     ) -> None:
         self.cifarnet, self.run, self.settings = cifarnet, run, settings
-        self.livers = [scan for scan in scans if len(scan.surface)]
-        self.negatives = [scan for scan in scans if not len(scan.surface)]
+        self.livers, self.negatives = by_liver(scans)
         inputs, width = cifarnet.head.in_features + TRAITS, run.recipe.relation_width
         self.relations = Relations(inputs, width, settings.classes) if width else None
         self.network = nn.ModuleList(filter(None, (cifarnet, self.relations))).to(run.device)

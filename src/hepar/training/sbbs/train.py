@@ -33,7 +33,7 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
     few = tuning_scans(scans, recipe.tuning_scans)
     settings = with_size(settings, few)
 
-    dims = 3 if settings.volumetric else 2
+    dims = settings.dims
     cifarnet, parts = CifarNet(dims, settings, recipe, settings.classes), {}
     if settings.volumetric:
         task = SupervoxelTask(cifarnet, run, settings, scans)
