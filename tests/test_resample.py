@@ -45,6 +45,7 @@ def test_slabs_join_without_seams(monkeypatch):
     whole = resample(volume, grid).array
     monkeypatch.setattr(module, "_SLAB_VOXELS", 1)
     assert np.allclose(resample(volume, grid).array, whole, atol=1e-6)
+    assert np.array_equal(resample(volume, grid, threads=3).array, resample(volume, grid).array)
 
 
 def test_nan_is_the_floor_of_the_window():

@@ -1,6 +1,7 @@
 """Resampling between parallel grids, one axis at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from hepar.volume import Array, Box, Grid, Volume
 Window = tuple[float, float]
 
 _SLAB_VOXELS = 1 << 18  # Small enough to stay in the processor's cache.
+_MOST_THREADS = 4  # Each slab also needs the interpreter, which threads cannot share.
 
 
 def check_window(window_hu: Window) -> None:
@@ -35,21 +37,25 @@ def axis_weights(centres: Array, width: float, size: int) -> tuple[slice, Array]
     return slice(start, stop), (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def resample(volume: Volume, grid: Grid, window: Window | None = None) -> Volume:
+def resample(volume: Volume, grid: Grid, window: Window | None = None, threads: int = 1) -> Volume:
     """`volume` in float32 on a parallel `grid`, clipped to `window` before it is averaged.
 
     The voxel order of `volume` has no effect on the result. NaN counts as the window's floor.
     """
     array = np.empty(grid.shape, np.float32)
-    for rows, slab in resample_slabs(volume, grid, window):
-        array[rows] = slab
+    resample_slabs(volume, grid, array.__setitem__, window, threads=threads)
     return Volume(array, grid.affine)
 
 
 def resample_slabs(
-    volume: Volume, grid: Grid, window: Window | None = None, average: bool = True
-) -> Iterator[tuple[slice, Array]]:
-    """Like `resample`, a few rows of the first axis at a time, so that memory stays small.
+    volume: Volume,
+    grid: Grid,
+    take: Callable[[slice, Array], None],
+    window: Window | None = None,
+    average: bool = True,
+    threads: int = 1,
+) -> None:
+    """Like `resample`, but give `take` a few rows of the first axis at a time, to save memory.
 
     Without `average`, a coarser grid takes the value at each voxel's centre.
     """
@@ -65,7 +71,8 @@ def resample_slabs(
     span_x, along_x = axis_weights(centres[2], width[2], volume.shape[2])
     read = along_y.shape[1] * along_x.shape[1] * step[0]
     thickness = max(1, int(_SLAB_VOXELS / max(read, grid.shape[1] * grid.shape[2])))
-    for first in range(0, grid.shape[0], thickness):
+
+    def make(first: int) -> None:
         rows = slice(first, min(first + thickness, grid.shape[0]))
         span_z, along_z = axis_weights(centres[0][rows], width[0], volume.shape[0])
         slab = volume.array[span_z, span_y, span_x].astype(np.float32, order="C")
@@ -74,7 +81,10 @@ def resample_slabs(
                 np.fmax(slab, window[0], out=slab)
             np.clip(slab, *window, out=slab)
         slab = (along_z @ slab.reshape(len(slab), -1)).reshape(-1, *slab.shape[1:])
-        yield rows, along_y @ slab @ along_x.T
+        take(rows, along_y @ slab @ along_x.T)
+
+    with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
+        list((pool.map if threads > 1 else map)(make, range(0, grid.shape[0], thickness)))
 
 
 def respaced(grid: Grid, spacing_mm: ArrayLike) -> Grid:

@@ -14,7 +14,7 @@ from hepar.io import AnyPath
 from hepar.io.atomic import check_destination
 from hepar.outputs import check_outputs, input_files, write_findings, write_volume
 from hepar.resample import covered_box, resample_slabs
-from hepar.volume import Volume, bounding_box
+from hepar.volume import Array, Volume, bounding_box
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -56,7 +56,9 @@ class Result(Findings):
         write_volume(self.probability if name is None else self.map(name), path)
 
 
-def on_scan_grid(probability: Volume, scan: Volume, threshold: float | None = None) -> Volume:
+def on_scan_grid(
+    probability: Volume, scan: Volume, threshold: float | None = None, threads: int = 1
+) -> Volume:
     """Interpolate `probability` onto the grid of `scan`; with `threshold`, to a uint8 mask."""
     whole = scan.blank(np.float32 if threshold is None else np.uint8)
     box = bounding_box(probability.array > (threshold or 0), margin=1)
@@ -64,6 +66,9 @@ def on_scan_grid(probability: Volume, scan: Volume, threshold: float | None = No
         return whole
     view = whole.aligned(probability.affine)
     view = view.cropped(covered_box(view.grid, probability.grid.cropped(box)))
-    for rows, slab in resample_slabs(probability, view.grid, average=False):
+
+    def take(rows: slice, slab: Array) -> None:
         view.array[rows] = slab.clip(0, 1) if threshold is None else slab > threshold
+
+    resample_slabs(probability, view.grid, take, average=False, threads=threads)
     return whole

@@ -88,7 +88,7 @@ class Segmenter:
             if prediction.probability is None:
                 mask = scan.blank(np.uint8)
             else:
-                mask = on_scan_grid(prediction.probability, scan, threshold=0.5)
+                mask = on_scan_grid(prediction.probability, scan, 0.5, self._threads)
         found = prediction.probability is not None and bool(mask.array.any())
         flags, doubtful = review(scan, mask, prediction) if found else ([], [])
         return Result(

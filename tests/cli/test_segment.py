@@ -94,7 +94,7 @@ def test_settings_and_an_initial_label_reach_the_method(cli, scan_file, abdomen,
 
 
 @pytest.mark.parametrize(
-    ("choice", "cause"), [("x=m.nii", "has: coarse"), ("coarse=m.png", ".mha")]
+    ("choice", "cause"), [("x=m.nii", "from: coarse"), ("coarse=m.png", ".mha")]
 )
 def test_a_wrong_map_writes_nothing(cli, scan_file, tmp_path, monkeypatch, choice, cause):
     monkeypatch.chdir(tmp_path)

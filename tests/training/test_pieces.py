@@ -7,9 +7,10 @@ from torch.nn import functional
 from hepar.methods.runtime import Network
 from hepar.training import augment
 from hepar.training.cache import Prepared, informative_surface
+from hepar.training.cascade.blocks import use_blocks
 from hepar.training.cascade.networks import FineNetwork
 from hepar.training.cascade.tasks import class_shares
-from hepar.training.cascade.unet import fold, unfold
+from hepar.training.cascade.unet import UNet, fold, unfold
 from hepar.training.export import to_onnx
 from hepar.training.muon import orthogonalised
 from hepar.training.patches import Patch, any_pose, cut_patch, upsampled
@@ -76,9 +77,20 @@ def test_a_change_stays_on_its_side_of_the_surface(abdomen, change):
     assert np.array_equal(patch.liver, mask)
 
 
+@pytest.mark.parametrize("width", [5, 32, 40])
+def test_blocks_compute_what_the_plain_layers_do(width):
+    torch.manual_seed(0)
+    unet, channels = UNet(3, (width, 8, 8, 8), 3), torch.randn(2, 3, 16, 32, 48)
+    unet(channels)  # Moves the norms' statistics off their defaults.
+    expected = unet.eval()(channels)[0]
+    use_blocks(unet)
+    assert torch.allclose(unet(channels)[0], expected, atol=1e-5)
+
+
 def test_the_exported_network_matches_at_another_size():
     torch.manual_seed(0)
     network = FineNetwork((8, 8, 8, 8), 3, use_context=True).eval()
+    use_blocks(network.unet)
 
     def inputs(*shape):
         hu = torch.rand(1, *shape) * 400 - 160

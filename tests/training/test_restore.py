@@ -7,9 +7,11 @@ from hepar.methods.cascade.method import PACKAGED_MODEL
 from hepar.methods.modelfile import read_model
 from hepar.methods.runtime import Network
 from hepar.resample import resample
+from hepar.training.cascade.blocks import use_blocks
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.restore import restore
+from hepar.training.export import to_onnx
 
 NETWORKS = {
     "coarse": lambda: CoarseNetwork(Recipe.coarse_widths),
@@ -30,6 +32,19 @@ def test_a_restored_network_computes_what_its_graph_does(abdomen, name):
     for training in (False, True):  # On this batch, its own statistics are the stored ones.
         found = network.train(training)(*tensors)[0].detach().numpy()
         assert np.abs(found - expected).mean() < 0.003
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+def test_a_graph_is_restored_with_its_kernels_plain_or_in_blocks(blocks):
+    torch.manual_seed(0)
+    hu = torch.rand(1, 48, 48, 48) * 400 - 160
+    network, restored = (CoarseNetwork((8, 8, 8, 8)) for _ in range(2))
+    network(hu)  # Gives each norm statistics of its own.
+    expected = network.eval().raw(hu)[0]
+    if blocks:
+        use_blocks(network.unet)
+    restore(restored, to_onnx(network, [{"hu": hu}], ["probability", "pose"]), lambda: restored(hu))
+    assert (restored.raw(hu)[0] - expected).abs().max() < 0.02 * expected.abs().max()
 
 
 def test_other_widths_are_refused():

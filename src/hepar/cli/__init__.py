@@ -1,5 +1,7 @@
 """The `hepar` command. Each subcommand is a thin module, imported only when it is named."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -36,3 +38,4 @@ def main() -> None:
 
     Exit status: 0 done, 1 input refused, 2 wrong usage, 3 no liver.
     """
+    atexit.register(gc.freeze)  # A last collection would only walk over the imported modules.

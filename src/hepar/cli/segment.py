@@ -1,3 +1,4 @@
+import gc
 import json
 import time
 from pathlib import Path
@@ -6,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hepar.cli import options
+from hepar.errors import InputError
+from hepar.methods import traits_of
 
 if TYPE_CHECKING:
     from hepar.findings import Findings
@@ -85,6 +88,7 @@ def command(
     SCAN is a NIfTI, NRRD or MetaImage file, or DICOM: a folder, a zip or an Enhanced CT file.
     """
     started = time.perf_counter()
+    gc.set_threshold(100_000)  # The imports below make many objects, and no garbage.
     from hepar import segmenter
     from hepar.findings import ExportOptions
     from hepar.io.atomic import check_destination
@@ -103,6 +107,10 @@ def command(
             raise click.UsageError(
                 f"--mask takes the place of a method, so it cannot go with {option}."
             )
+    known = traits_of(choices["method"]).maps
+    for name, _ in maps:
+        if name not in known:
+            raise InputError(f"There is no map {name!r}. Choose from: {', '.join(known)}.")
     export = ExportOptions(
         roi=roi or ExportOptions.roi, anonymous=anonymous, height_cm=height_cm, weight_kg=weight_kg
     )

@@ -1,8 +1,8 @@
 """Tidying a probability map into one solid organ."""
 
 import numpy as np
-from scipy import ndimage
 
+from hepar.methods.components import Components
 from hepar.volume import Array, bounding_box
 
 _LOBE_SHARE = 0.03
@@ -13,16 +13,16 @@ def main_parts(mask: Array, open_ends: list[int]) -> Array:
 
     `open_ends` names the slices of the first axis (0, -1) at which the scan ends.
     """
-    parts, count = ndimage.label(mask)
-    if count <= 1:
+    parts = Components(mask)
+    sizes = parts.sizes
+    if len(sizes) <= 1:
         return mask
-    sizes = np.bincount(parts[mask])
     kept = np.arange(len(sizes)) == sizes.argmax()
     for end in open_ends:
-        touching = np.unique(parts[end])
+        touching = parts.in_slice(end)
         if sizes.argmax() in touching:
             kept[touching] |= sizes[touching] > _LOBE_SHARE * sizes.max()
-    return kept[parts]
+    return parts.mask(kept)
 
 
 def keep_only(probability: Array, liver: Array) -> None:
@@ -30,6 +30,7 @@ def keep_only(probability: Array, liver: Array) -> None:
     probability[(probability > 0.5) & ~liver] = 0
     box = bounding_box(liver)
     if box is not None:
-        spaces, count = ndimage.label(np.pad(~liver[box], 1, constant_values=True))
-        if count > 1:
-            probability[box][spaces[1:-1, 1:-1, 1:-1] > 1] = 1
+        spaces = Components(np.pad(~liver[box], 1, constant_values=True))
+        if len(spaces.sizes) > 1:
+            holes = spaces.mask(np.arange(len(spaces.sizes)) > 0)
+            probability[box][holes[1:-1, 1:-1, 1:-1]] = 1

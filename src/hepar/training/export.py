@@ -42,14 +42,17 @@ def to_onnx(
         if not quantised:
             return exact.read_bytes()
         _quantise(exact, compact, examples)
-        return compact.read_bytes()
+        return _with_cheap_shapes(compact)
 
 
 def _quantise(source: Path, target: Path, examples: Sequence[Inputs]) -> None:
     import onnx
     from onnxruntime import quantization
 
-    used = [node.name for node in onnx.load(source).graph.input]
+    graph = onnx.load(source).graph
+    used = [node.name for node in graph.input]
+    constants = {node.output[0] for node in graph.node if node.op_type == "Constant"}
+    formulas = [node.name for node in graph.node if constants.intersection(node.input)]
     feeds = ({name: example[name].cpu().numpy() for name in used} for example in examples)
 
     class Examples(quantization.CalibrationDataReader):
@@ -62,7 +65,8 @@ def _quantise(source: Path, target: Path, examples: Sequence[Inputs]) -> None:
             source,
             target,
             Examples(),
-            op_types_to_quantize=["Conv", "Relu"],
+            op_types_to_quantize=["Conv", "Relu", "Add"],
+            nodes_to_exclude=formulas,  # Only the sums of two feature maps are safe in 8 bits.
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
             per_channel=True,
@@ -70,3 +74,16 @@ def _quantise(source: Path, target: Path, examples: Sequence[Inputs]) -> None:
         )
     finally:
         logging.disable(logging.NOTSET)
+
+
+def _with_cheap_shapes(graph: Path) -> bytes:
+    """Have `Shape` read a tensor's 8-bit form, or it is made float32 for its shape alone."""
+    import onnx
+
+    model = onnx.load(graph)
+    nodes = model.graph.node
+    compact = {n.output[0]: n.input[0] for n in nodes if n.op_type == "DequantizeLinear"}
+    for node in nodes:
+        if node.op_type == "Shape":
+            node.input[0] = compact.get(node.input[0], node.input[0])
+    return model.SerializeToString()

@@ -31,7 +31,7 @@ class Cascade:
         file = read_model(model, "cascade")
         self.settings = file.restored(Settings, *GRAPHS)
         self.coarse, self.fine = (Network(file.parts[name], threads, device) for name in GRAPHS)
-        self.model_hash = file.sha256
+        self.model_hash, self.threads = file.sha256, threads
         self.volume_error_percent = _VOLUME_ERROR_PERCENT if model == PACKAGED_MODEL else None
 
     def predict(self, scan: Volume) -> Prediction:
@@ -52,7 +52,7 @@ class Cascade:
         """The coarse probability, the liver's median HU, and the turn from array to body axes."""
         grid = respaced(scan.grid, self.settings.coarse_spacing_mm)
         whole, box = padded(grid, self.settings.coarse_patch, STRIDE)
-        hu = resample(scan, whole, self.settings.window_hu).array
+        hu = resample(scan, whole, self.settings.window_hu, self.threads).array
         probability, pose = (output[0] for output in self.coarse(hu=hu[None]))
         probability = probability[box]
         liver = main_parts(probability > 0.5, [0, -1])
@@ -77,7 +77,7 @@ class Cascade:
                     "The liver found is far larger than any real one. Check the voxel size in "
                     "the scan's header."
                 )
-            hu = resample(scan, whole, self.settings.window_hu)
+            hu = resample(scan, whole, self.settings.window_hu, self.threads)
             context = resample(rough, whole)
             (output,) = self.fine(
                 hu=hu.array[None],

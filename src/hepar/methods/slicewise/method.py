@@ -51,9 +51,12 @@ class Slicewise(Generic[S]):
         _, height, width = grid.shape
         growth = (0, 0), (0, -height % STRIDE), (0, -width % STRIDE)
         probability = np.empty(grid.shape, np.float32)
-        for rows, hu in resample_slabs(scan, grid, settings.window_hu):
+
+        def take(rows: slice, hu: Array) -> None:
             (output,) = self.network(hu=np.pad(hu, growth, "edge"))
             probability[rows] = output[:, :height, :width]
+
+        resample_slabs(scan, grid, take, settings.window_hu)
         return Volume(probability, grid.affine)
 
     def _maps_slices(self) -> bool:

@@ -12,6 +12,7 @@ from onnx.numpy_helper import to_array
 from torch import Tensor, nn
 
 from hepar.errors import ModelError
+from hepar.training.cascade.blocks import block_kernel
 
 _KERNEL_RMS = 0.07
 """About where training leaves a kernel, so that a rate means what it did then."""
@@ -28,8 +29,7 @@ def restore(network: nn.Module, graph: bytes, run: Callable[[], Any]) -> None:
     for (name, module), (_, following) in pairwise([*modules, ("", network)]):
         if isinstance(module, nn.Conv3d | nn.ConvTranspose3d):
             weight, bias = layers.get(name, (torch.empty(0),) * 2)
-            if weight.shape != module.weight.shape:
-                raise ModelError("The model of --from has other widths or classes. Set the same.")
+            weight, bias = _plain(weight, module), bias[: module.out_channels]
             if module.bias is None:
                 gain = _KERNEL_RMS / weight.flatten(1).square().mean(1).sqrt().clamp(min=1e-6)
                 weight = weight * gain.reshape(-1, 1, 1, 1, 1)
@@ -41,6 +41,19 @@ def restore(network: nn.Module, graph: bytes, run: Callable[[], Any]) -> None:
     run()
     for hook in hooks:
         hook.remove()
+
+
+def _plain(stored: Tensor, module: nn.Conv3d | nn.ConvTranspose3d) -> Tensor:
+    """The kernel of `module` from one that is stored as it is, or laid out for blocks."""
+    shape = module.weight.shape
+    if stored.shape == shape:
+        return stored
+    origins = block_kernel(torch.arange(1, shape.numel() + 1).reshape(shape), module)
+    if stored.shape != origins.shape:
+        raise ModelError("The model of --from has other widths or classes. Set the same.")
+    values = torch.empty(shape.numel() + 1)
+    values[origins] = stored
+    return values[1:].reshape(shape)
 
 
 def _fit_norm(gain: Tensor, bias: Tensor, norm: Any, inputs: tuple[Tensor]) -> None:

@@ -1,5 +1,6 @@
 """What each network of the cascade sees in training, and how it is scored."""
 
+import copy
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -12,6 +13,7 @@ from torch.nn import functional
 from hepar.methods.cascade.settings import Settings
 from hepar.training.augment import augment, imitate_coarse, liver_level, make_head
 from hepar.training.cache import Prepared, by_liver, pick
+from hepar.training.cascade.blocks import use_blocks
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.unet import fold
@@ -28,7 +30,7 @@ _EXPORT_EXAMPLES = 16
 
 
 class CascadeTask(ABC):
-    network: nn.Module
+    network: CoarseNetwork | FineNetwork
     inputs: tuple[str, ...]
     """The names of the network's inputs, with which each sample starts."""
     outputs: tuple[str, ...]
@@ -47,7 +49,9 @@ class CascadeTask(ABC):
         examples = [
             {n: part[None] for n, part in zip(self.inputs, s, strict=False)} for s in samples
         ]
-        return to_onnx(self.network, examples, list(self.outputs))
+        network = copy.deepcopy(self.network).eval()
+        use_blocks(network.unet)
+        return to_onnx(network, examples, list(self.outputs))
 
     def batch(self, rng: Generator) -> tuple[Tensor, ...]:
         samples = [self.sample(rng) for _ in range(self.batch_size)]
