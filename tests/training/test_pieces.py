@@ -53,24 +53,66 @@ def test_patches_prefer_the_busy_part_of_the_surface():
     assert np.all(points[:, 0] == 9) and np.mean(points[:, 2] >= 20) > 0.7
 
 
+def ramp_patch(folder, axis, pose, mm, rng, pulls=0):
+    """A patch of a scan whose values and labels count the voxels along `axis`."""
+    voxels = np.zeros((60, 60, 60), [("hu", "f2"), ("liver", "u1")])
+    voxels["hu"] = voxels["liver"] = np.indices(voxels.shape)[axis]
+    np.save(folder / "scan.npy", voxels)
+    spacing_mm, cpu = np.full(3, mm), torch.device("cpu")
+    scan = Prepared(folder / "scan.npy", "", spacing_mm, np.zeros((1, 3)))
+    return cut_patch(scan, np.full(3, 30), pose, (16,) * 3, spacing_mm, rng, cpu, pulls)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pull_drags_by_centimetres_and_folds_nothing(tmp_path, seed):
+    def positions_mm(pulls):
+        patches = (
+            ramp_patch(tmp_path, axis, np.eye(3), 9, np.random.default_rng(seed), pulls)
+            for axis in range(3)
+        )
+        return 9 * np.stack([patch.hu.numpy() for patch in patches], axis=-1)
+
+    pulled = positions_mm(1)
+    assert 5 < np.linalg.norm(pulled - positions_mm(0), axis=-1).max() < 70
+    assert np.linalg.det(np.stack(np.gradient(pulled, axis=(0, 1, 2)), axis=-1)).min() > 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_varied_tissues_move_apart_and_air_stays(seed):
+    hu = torch.tensor([-160.0, -90, 50, 120]).repeat_interleave(16).repeat(8, 8, 1)
+    patch = Patch(hu.clone(), torch.zeros_like(hu), torch.ones(1), np.ones(3))
+    augment.vary_tissues(patch, (-160, 240), np.random.default_rng(seed))
+    air, *tissues = (patch.hu - hu)[4, 4, 8::16].tolist()
+    assert abs(air) < 0.01 and 1 < np.ptp(tissues) < 70
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_a_patch_is_turned_by_its_pose_and_keeps_its_label(tmp_path, seed):
     rng = np.random.default_rng(seed)
-    voxels = np.zeros((60, 60, 60), [("hu", "f2"), ("liver", "u1")])
-    voxels["hu"] = voxels["liver"] = np.indices(voxels.shape)[seed % 3]
-    np.save(tmp_path / "scan.npy", voxels)
-    scan = Prepared(tmp_path / "scan.npy", "", np.ones(3), np.zeros((1, 3)))
     pose = any_pose(rng)
-    patch = cut_patch(scan, np.full(3, 30), pose, (16,) * 3, np.ones(3), rng, torch.device("cpu"))
+    patch = ramp_patch(tmp_path, seed % 3, pose, 1, rng)
     slope = np.mean(np.gradient(patch.hu.numpy()), axis=(1, 2, 3))
     assert slope @ pose[seed % 3] / np.linalg.norm(slope) > 0.95
     assert torch.allclose(patch.hu, patch.liver * 255, atol=1e-3)
 
 
+def whole_patch(abdomen):
+    scan, mask = (volume.upright().array.astype(np.float32) for volume in abdomen)
+    spacing_mm = np.array([4.0, 3, 3])
+    return scan, mask, Patch(torch.tensor(scan), torch.tensor(mask), torch.ones(1), spacing_mm)
+
+
+def test_fluid_that_lifts_the_liver_leaves_its_label(abdomen):
+    scan, mask, patch = whole_patch(abdomen)
+    augment.add_ascites(patch, np.random.default_rng(1), lifts=True)
+    gone, kept = (mask > 0) & (patch.liver.numpy() == 0), patch.liver.numpy() == 1
+    assert 100 < gone.sum() < mask.sum() and -5 < patch.hu[gone].mean() < 30
+    assert kept.any() and np.array_equal(patch.hu[kept], scan[kept])
+
+
 @pytest.mark.parametrize("change", [augment.add_tumours, augment.shift_liver, augment.add_ascites])
 def test_a_change_stays_on_its_side_of_the_surface(abdomen, change):
-    scan, mask = (volume.upright().array.astype(np.float32) for volume in abdomen)
-    patch = Patch(torch.tensor(scan), torch.tensor(mask), torch.ones(1), np.array([4.0, 3, 3]))
+    scan, mask, patch = whole_patch(abdomen)
     change(patch, np.random.default_rng(1))
     side = mask[patch.hu.numpy() != scan]
     assert side.size > 100 and np.all(side == (change is not augment.add_ascites))

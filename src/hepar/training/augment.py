@@ -68,10 +68,10 @@ def random_voxel(mask: Tensor, rng: Generator) -> Array | None:
     return 2 * found[rng.integers(len(found))].cpu().numpy() if len(found) else None
 
 
-def liver_level(patch: Patch) -> float:
-    """The liver's median in HU, or a usual one where the patch holds none."""
+def liver_level(patch: Patch, otherwise: float = 90.0) -> float:
+    """The liver's median in HU, or `otherwise` where the patch holds none."""
     values = patch.hu[::3, ::3, ::3][patch.liver[::3, ::3, ::3] > 0.9]
-    return float(values.median()) if len(values) > 20 else 90.0
+    return float(values.median()) if len(values) > 20 else otherwise
 
 
 def vary_other_organs(patch: Patch, rng: Generator) -> None:
@@ -79,6 +79,19 @@ def vary_other_organs(patch: Patch, rng: Generator) -> None:
     field = smooth_noise(patch.hu, patch.spacing_mm, rng.uniform(40, 90), rng)
     soft = (patch.hu / 50).clamp(0, 1)
     patch.hu += rng.uniform(5, 25) * field * soft * (1 - rng.uniform(0.3, 1) * patch.liver)
+
+
+def vary_tissues(patch: Patch, window: Window, rng: Generator) -> None:
+    """Shift each band of values on its own, and smooth or sharpen, as kernels and voltages do."""
+    smooth = patch.hu
+    for axis in range(3):
+        smooth = lowered_resolution(smooth, axis, rng.uniform(1.5, 3.5), rng.random())
+    levels = np.arange(window[1] - window[0] + 1)
+    knots = np.cumsum(rng.uniform(15, 60, len(levels) // 15 + 4)) - 40
+    shifts = np.interp(levels, knots, rng.normal(0, rng.uniform(4, 16), len(knots)))
+    table = patch.hu.new_tensor(shifts * np.minimum(levels / 60, 1))  # Air stays air.
+    shift = table[(smooth - window[0]).clamp(0, len(table) - 1).long()]
+    patch.hu = patch.hu + shift + rng.uniform(-0.6, 1) * (patch.hu - smooth)
 
 
 def change_contrast_phase(patch: Patch, window: Window, rng: Generator) -> None:
@@ -178,15 +191,24 @@ def resect(patch: Patch, rng: Generator) -> None:
     patch.liver = patch.liver - gone
 
 
-def add_ascites(patch: Patch, rng: Generator) -> None:
-    """Fluid in place of the tissue next to the liver, but not of bone or lung."""
+def add_ascites(patch: Patch, rng: Generator, lifts: bool = False) -> None:
+    """Fluid in place of the tissue next to the liver, but not of bone or lung.
+
+    Where it `lifts` the liver off the wall, it takes the liver's outer millimetres too.
+    """
     near = patch.liver[::4, ::4, ::4]
     for axis in range(3):
         near = lowered_resolution(near, axis, rng.uniform(20, 45) / (4 * patch.spacing_mm[axis]))
     near = near + 0.08 * smooth_noise(near, 4 * patch.spacing_mm, 60, rng)
-    fluid = (upsampled(near, patch.hu.shape) * 25 - 3.5).clamp(0, 1) * (1 - patch.liver)
+    near = upsampled(near, patch.hu.shape)
+    fluid = (near * 25 - 3.5).clamp(0, 1) * (1 - patch.liver)
     fluid *= (patch.hu > -140) & (patch.hu < rng.uniform(20, 70))
-    patch.hu += fluid * (rng.uniform(0, 25) - patch.hu)
+    level: float | Tensor = rng.uniform(0, 25)
+    if lifts:
+        gone = ((rng.uniform(0.4, 0.7) - near) * 25).clamp(0, 1) * patch.liver
+        fluid, patch.liver = fluid + gone, patch.liver - gone
+        level = level + rng.uniform(2, 12) * smooth_noise(near, patch.spacing_mm, 2, rng)
+    patch.hu += fluid * (level - patch.hu)
 
 
 def lowered_resolution(field: Tensor, axis: int, width: float, phase: float = 0.0) -> Tensor:

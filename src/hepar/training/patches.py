@@ -48,11 +48,24 @@ def small_turn(rng: np.random.Generator) -> Array:
     return Rotation.from_euler("xyz", [roll, *rng.normal(0, 6, 2)], degrees=True).as_matrix()
 
 
+def wide_turn(rng: np.random.Generator) -> Array:
+    """A rotation as far as a liver may lie tilted in its patient."""
+    return small_turn(rng) @ Rotation.from_rotvec(rng.normal(0, 20, 3), degrees=True).as_matrix()
+
+
 def any_pose(rng: np.random.Generator) -> Array:
     """Any mirroring and any roll about the body's long axis, as a wrong header gives."""
     roll = rng.uniform(0, 360) if rng.random() < 0.4 else 0
     turn = Rotation.from_euler("x", roll, degrees=True).as_matrix()
     return small_turn(rng) @ turn * rng.choice([-1, 1], 3)
+
+
+def _pull(offsets_mm: Array, rng: np.random.Generator) -> Array:
+    """A shift that fades with distance, and is too gentle to fold the tissue over itself."""
+    reach_mm = rng.uniform(28, 70)
+    shift_mm = Rotation.random(None, rng).apply([rng.uniform(0.3, 1) * reach_mm, 0, 0])
+    share = np.exp(-0.5 * np.square(offsets_mm / reach_mm).sum(axis=-1, keepdims=True))
+    return shift_mm * (share - share.mean())
 
 
 def cut_patch(
@@ -63,16 +76,19 @@ def cut_patch(
     spacing_mm: Array,
     rng: np.random.Generator,
     device: torch.device,
+    pulls: int = 0,
 ) -> Patch:
     """The patch around the index `centre`, scaled and warped at random.
 
-    `pose` turns the patch's axes into the scan's.
+    `pose` turns the patch's axes into the scan's. Each of `pulls` drags a region by centimetres.
     """
     stretch = np.exp(rng.uniform(-0.18, 0.18)) * (np.eye(3) + rng.normal(0, 0.055, (3, 3)))
     halves = np.subtract(shape, 1) * spacing_mm / 2
     axes = [np.linspace(-half, half, n) for half, n in zip(halves, _CONTROL_POINTS, strict=True)]
     points_mm = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     points_mm += rng.normal(0, rng.uniform(0, 0.06) * halves.mean(), points_mm.shape)
+    for _ in range(pulls):
+        points_mm += _pull(points_mm - rng.uniform(-halves, halves), rng)
     points = points_mm @ (pose @ stretch).T / scan.spacing_mm + centre
 
     voxels = scan.voxels

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hepar.changes import Changes, apply_changes
+from hepar.changes import Changes, apply_changes, check_ranges
 from hepar.errors import InputError
 from hepar.methods.cascade.settings import Settings
 
@@ -21,6 +21,12 @@ class Recipe:
     """3 for background, interior and boundary; 2 for background and liver."""
     boundary_share: float = 0.8
     """The share of fine patches centred at informative points of the surface."""
+    left_lobe_share: float = 0.15
+    """The share of fine patches that are centred at the left lobe instead."""
+    look_alike_share: float = 0.12
+    """The share of fine patches that are centred in another organ as bright as the liver."""
+    distortion_share: float = 0.5
+    """The share of patches that are pulled out of shape, and the share with varied tissues."""
     context_share: float = 0.0
     """The share of fine patches that come with a coarse probability. At 0, inference gives none."""
 
@@ -30,8 +36,7 @@ class Recipe:
             raise InputError("Steps, batches, widths and the rate must be above 0.")
         if self.classes not in (2, 3):
             raise InputError(f"Expected classes to be 2 or 3, got {self.classes}.")
-        if not (0 <= self.boundary_share <= 1 and 0 <= self.context_share <= 1):
-            raise InputError("boundary_share and context_share must lie between 0 and 1.")
+        check_ranges(self, **{name: (0, 1) for name in vars(self) if name.endswith("_share")})
 
 
 def configured(changes: Changes) -> tuple[Settings, Recipe]:

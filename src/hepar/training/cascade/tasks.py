@@ -11,21 +11,29 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hepar.methods.cascade.settings import Settings
-from hepar.training.augment import augment, imitate_coarse, liver_level, make_head
+from hepar.training.augment import (
+    add_ascites,
+    augment,
+    imitate_coarse,
+    liver_level,
+    make_head,
+    vary_tissues,
+)
 from hepar.training.cache import Prepared, by_liver, pick
 from hepar.training.cascade.blocks import use_blocks
+from hepar.training.cascade.centres import LookAlikes, at_left_lobe, near_liver
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.unet import fold
 from hepar.training.export import to_onnx
 from hepar.training.losses import dice_loss, weighted_mean
-from hepar.training.patches import any_pose, cut_patch, small_turn
+from hepar.training.patches import Patch, any_pose, cut_patch, small_turn, wide_turn
 from hepar.volume import Array
 
 _NEGATIVE_SHARE = 0.12
 _HEAD_SHARE = 0.02
+_LIFTED_SHARE = 0.07
 _ANY_POSE_SHARE = 0.55
-_INSET_MM = 35
 _EXPORT_EXAMPLES = 16
 
 
@@ -56,6 +64,23 @@ class CascadeTask(ABC):
     def batch(self, rng: Generator) -> tuple[Tensor, ...]:
         samples = [self.sample(rng) for _ in range(self.batch_size)]
         return tuple(torch.stack(part).to(self.device) for part in zip(*samples, strict=True))
+
+    def cut(
+        self,
+        scan: Prepared,
+        centre: Array,
+        pose: Array,
+        shape: tuple[int, ...],
+        spacing_mm: tuple[float, ...],
+        rng: Generator,
+    ) -> Patch:
+        pulls = rng.integers(2, 6) if rng.random() < self.recipe.distortion_share else 0
+        patch = cut_patch(scan, centre, pose, shape, np.array(spacing_mm), rng, self.device, pulls)
+        if rng.random() < _LIFTED_SHARE:
+            add_ascites(patch, rng, lifts=True)
+        if rng.random() < self.recipe.distortion_share:
+            vary_tissues(patch, self.settings.window_hu, rng)
+        return patch
 
     @property
     @abstractmethod
@@ -88,8 +113,8 @@ class CoarseTask(CascadeTask):
         else:
             centre = rng.uniform([0, 0.25, 0.25], [1, 0.75, 0.75]) * scan.voxels.shape
         pose = any_pose(rng) if rng.random() < _ANY_POSE_SHARE else small_turn(rng)
-        shape, spacing_mm = self.settings.coarse_patch, np.array(self.settings.coarse_spacing_mm)
-        patch = cut_patch(scan, centre, pose, shape, spacing_mm, rng, self.device)
+        shape, spacing_mm = self.settings.coarse_patch, self.settings.coarse_spacing_mm
+        patch = self.cut(scan, centre, pose, shape, spacing_mm, rng)
         if rng.random() < _HEAD_SHARE:
             make_head(patch, rng)
         augment(patch, self.settings.window_hu, rng)
@@ -117,6 +142,7 @@ class FineTask(CascadeTask):
         super().__init__(settings, recipe, device)
         network = FineNetwork(recipe.fine_widths, recipe.classes, recipe.context_share > 0)
         self.network = _placed(network, device)
+        self._look_alikes = LookAlikes()
 
     @property
     def batch_size(self) -> int:
@@ -124,15 +150,20 @@ class FineTask(CascadeTask):
 
     def sample(self, rng: Generator) -> tuple[Tensor, ...]:
         scan = pick(self.livers, rng)
-        shape, spacing_mm = self.settings.fine_patch, np.array(self.settings.fine_spacing_mm)
-        centre = self._centre(scan, rng)
-        patch = cut_patch(scan, centre, small_turn(rng), shape, spacing_mm, rng, self.device)
+        shape, spacing_mm = self.settings.fine_patch, self.settings.fine_spacing_mm
+        pose = (
+            wide_turn(rng) if rng.random() < self.recipe.distortion_share / 3 else small_turn(rng)
+        )
+        patch = self.cut(scan, self._centre(scan, rng), pose, shape, spacing_mm, rng)
         augment(patch, self.settings.window_hu, rng)
         if rng.random() < self.recipe.context_share:
             context = imitate_coarse(patch, rng)
         else:
             context = torch.full_like(patch.hu, 0.5)
-        liver_hu = torch.tensor(liver_level(patch) + rng.normal(0, 5), dtype=torch.float32)
+        # With no liver in view, the hardest case is that it matches whatever lies in the middle.
+        middle = patch.hu[tuple(slice(3 * n // 8, 5 * n // 8, 2) for n in shape)].median()
+        level = liver_level(patch, otherwise=max(float(middle), 20) + rng.normal(0, 15))
+        liver_hu = torch.tensor(level + rng.normal(0, 5), dtype=torch.float32)
         return patch.hu, liver_hu, context, patch.liver, patch.scanned
 
     def loss(self, *batch: Tensor) -> Tensor:
@@ -147,12 +178,14 @@ class FineTask(CascadeTask):
         )
 
     def _centre(self, scan: Prepared, rng: Generator) -> Array:
-        low, high = scan.surface.min(axis=0), scan.surface.max(axis=0)
-        boundary = rng.random() < self.recipe.boundary_share
-        centre = rng.choice(scan.surface) if boundary else rng.uniform(low, high)
-        # Inference sees little beyond the liver's box, so a patch should not stray far from it.
-        inset = np.minimum(_INSET_MM / scan.spacing_mm, (high - low) / 2)
-        return np.clip(centre, low + inset, high - inset) + rng.normal(0, 12, 3) / scan.spacing_mm
+        recipe, centre = self.recipe, None
+        if rng.random() < recipe.look_alike_share:
+            centre = self._look_alikes.draw(scan, rng)
+        elif rng.random() < recipe.left_lobe_share:
+            centre = at_left_lobe(scan, rng)
+        if centre is None:
+            centre = near_liver(scan, rng, at_surface=rng.random() < recipe.boundary_share)
+        return centre + rng.normal(0, 12, 3) / scan.spacing_mm
 
 
 def class_shares(liver: Tensor, classes: int) -> list[Tensor]:

@@ -18,7 +18,7 @@ from hepar.training.options import Options
 from hepar.training.run import Run
 
 _TIME_SHARES = {"coarse": 0.25, "fine": 0.75}
-_FINE_MARGIN_MM = 100.0
+_FINE_MARGIN_MM = 160.0  # Wide enough for the spleen.
 
 
 def train(cases: list[Case], model: Path, options: Options, report: Report) -> bool:
