@@ -5,6 +5,8 @@ form. So a narrow layer is made to compute several voxels of a row as channels, 
 one a 2 × 2 × 2 block. The permutations here cancel against ONNX Runtime's own.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -41,12 +43,13 @@ class BlockConv(nn.Conv3d):
 
 def use_blocks(unet: UNet) -> None:
     """Change `unet`, which must be in evaluation mode, in place. Its modules keep their names."""
-    for layer in (*unet.down[0].children(), unet.merge[0]):
-        assert isinstance(layer, nn.Sequential)
+    narrow: list[Any] = [*unet.down[0].children(), unet.merge[0]]
+    for layer in narrow:
         convolution, norm, _ = layer
         layer[0] = BlockConv(fuse_conv_bn_eval(convolution, norm))
         del layer[1:]
     for n, up in enumerate(unet.up):
+        assert isinstance(up, nn.ConvTranspose3d)
         unet.up[n] = BlockConv(up)
 
 

@@ -74,7 +74,7 @@ class CascadeTask(ABC):
         spacing_mm: tuple[float, ...],
         rng: Generator,
     ) -> Patch:
-        pulls = rng.integers(2, 6) if rng.random() < self.recipe.distortion_share else 0
+        pulls = int(rng.integers(2, 6)) if rng.random() < self.recipe.distortion_share else 0
         patch = cut_patch(scan, centre, pose, shape, np.array(spacing_mm), rng, self.device, pulls)
         if rng.random() < _LIFTED_SHARE:
             add_ascites(patch, rng, lifts=True)
