@@ -124,3 +124,11 @@ def test_the_benchmark_study_is_sound(tmp_path, out):
 def test_the_maps_that_a_study_accepts_are_those_that_the_method_gives(method, abdomen):
     arm = Arm(name="", method=method, changes={}, settings={}, scored_maps=(), trained=False)
     assert set(arm.maps) == set(hepar.segment(abdomen[0], method, threads=1).working_maps)
+
+
+def test_a_stored_cascade_job_keeps_its_name(cubes, tmp_path, out):
+    def name(changes=""):
+        (tmp_path / "s.toml").write_text(f'{DATA}[[arm]]\nmethod = "cascade"\n{changes}')
+        return plan_study(tmp_path / "s.toml", out).plan.arms[0].recipe
+
+    assert name() == "238644aa94ef3dbdf9a2" != name("set = { distortion_share = 0.5 }")

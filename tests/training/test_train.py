@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from support.geometry import dice
@@ -47,6 +49,7 @@ def test_a_trained_model_finds_an_unseen_liver(train, abdomen, tmp_path):
 
 
 def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_path, monkeypatch):
+    train = partial(train, distortion_share=0.9, left_lobe_share=0.5, look_alike_share=0.3)
     train(tmp_path / "whole")
     train(tmp_path / "seeded", "--seed", 1)
     steps = interrupt_third_step(monkeypatch)

@@ -16,6 +16,9 @@ from hepar.segmenter import Segmenter
 from hepar.study.config import MINUTES, SEEDS, ArmEntry, Config
 from hepar.training import configured
 
+_HASHED_IF_ON = ("left_lobe_share", "look_alike_share", "distortion_share")
+"""Folders exist whose hashes lack these settings. Off, they must still name the same jobs."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Arm:
@@ -36,7 +39,8 @@ class Arm:
     def recipe(self) -> str:
         """A hash of all that shapes the results, besides the scans. Identical arms share it."""
         choices = self.method, self.seed, self.minutes, self.model_hash
-        return digest((__version__, *choices, sorted(self.settings.items())))
+        used = (item for item in self.settings.items() if item[1] or item[0] not in _HASHED_IF_ON)
+        return digest((__version__, *choices, sorted(used)))
 
     @property
     def maps(self) -> tuple[str, ...]:

@@ -21,12 +21,12 @@ class Recipe:
     """3 for background, interior and boundary; 2 for background and liver."""
     boundary_share: float = 0.8
     """The share of fine patches centred at informative points of the surface."""
-    left_lobe_share: float = 0.15
+    left_lobe_share: float = 0.0
     """The share of fine patches that are centred at the left lobe instead."""
-    look_alike_share: float = 0.12
+    look_alike_share: float = 0.0
     """The share of fine patches that are centred in another organ as bright as the liver."""
-    distortion_share: float = 0.5
-    """The share of patches that are pulled out of shape, and the share with varied tissues."""
+    distortion_share: float = 0.0
+    """The share of patches pulled out of shape, and the share with varied tissues."""
     context_share: float = 0.0
     """The share of fine patches that come with a coarse probability. At 0, inference gives none."""
 

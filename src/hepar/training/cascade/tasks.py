@@ -32,7 +32,6 @@ from hepar.volume import Array
 
 _NEGATIVE_SHARE = 0.12
 _HEAD_SHARE = 0.02
-_LIFTED_SHARE = 0.07
 _ANY_POSE_SHARE = 0.55
 _EXPORT_EXAMPLES = 16
 
@@ -74,11 +73,12 @@ class CascadeTask(ABC):
         spacing_mm: tuple[float, ...],
         rng: Generator,
     ) -> Patch:
-        pulls = int(rng.integers(2, 6)) if rng.random() < self.recipe.distortion_share else 0
+        share = self.recipe.distortion_share
+        pulls = int(rng.integers(2, 6)) if rng.random() < share else 0
         patch = cut_patch(scan, centre, pose, shape, np.array(spacing_mm), rng, self.device, pulls)
-        if rng.random() < _LIFTED_SHARE:
+        if rng.random() < 0.14 * share:
             add_ascites(patch, rng, lifts=True)
-        if rng.random() < self.recipe.distortion_share:
+        if rng.random() < share:
             vary_tissues(patch, self.settings.window_hu, rng)
         return patch
 
