@@ -39,14 +39,14 @@ def test_clipping_and_nan_change_nothing(segmenter, abdomen):
     assert np.array_equal(segmenter(Volume(clipped, scan.affine)).mask, segmenter(scan).mask)
 
 
-@pytest.mark.parametrize(("split", "mean"), [("test", 0.962), ("external", 0.955)])
+@pytest.mark.parametrize(("split", "mean"), [("test", 0.97), ("external", 0.96)])
 def test_accuracy_on_real_scans(segmenter, data, split, mean):
     scores = [
         dice(segmenter(image).mask, hepar.load_mask(data / split / "labels" / image.name))
         for image in sorted((data / split / "images").iterdir())
     ]
     assert np.mean(scores) > mean
-    assert min(scores) > 0.93
+    assert min(scores) > 0.95
 
 
 def test_accuracy_on_the_chaos_series(segmenter, data):

@@ -20,7 +20,7 @@ _MAX_BOX_ML = 100_000.0
 _MARGINS_MM = (15.0, 30.0, 30.0)
 """Around the coarse liver, and then added each time that the fine one reaches the box's side."""
 # Both measured on scans that the model had not trained on; docs/model-card.md has the method.
-_MIN_CONFIDENCE = 0.92
+_MIN_CONFIDENCE = 0.91
 _VOLUME_ERROR_PERCENT = 7.0
 _POSE_EVIDENCE = 0.7
 """How much better than the header's a pose must fit. A sure mirroring fits better by 2."""
