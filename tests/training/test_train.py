@@ -120,7 +120,7 @@ def test_a_run_can_start_from_a_model(train, abdomen, tmp_path):
     for model in (first, second):
         with np.load(model.with_suffix(".work") / "fine.npz") as saved:
             kernels.append(saved["weight/unet.up.0.weight"])
-    assert np.allclose(*kernels, atol=1e-6)
+    assert np.allclose(*kernels, atol=np.abs(kernels[0]).max() / 100)  # Stored in 7 bits.
 
 
 @pytest.mark.parametrize(

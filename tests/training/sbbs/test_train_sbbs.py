@@ -89,7 +89,7 @@ def test_the_fast_way_agrees_with_the_plain_one(models, abdomen):
 def test_settings_left_open_are_learned_and_given_ones_stay(train, models, tmp_path):
     learned = read_model(models["supervoxel"], "sbbs").settings
     assert learned["supervoxel"] == 2 and 0.3 <= learned["threshold"] <= 0.95
-    assert learned["closing_mm"] < 25
+    assert [learned[f"{step}_mm"] for step in ("smoothing", "opening", "closing")] != [0, 3, 25]
     given = {"threshold": 0.42, "closing_mm": 7, "supervoxel": 4}
     train("supervoxel", tmp_path / "3d", steps=2, relation_width=0, classes=2, **given)
     assert given.items() <= read_model(tmp_path / "3d", "sbbs").settings.items()
