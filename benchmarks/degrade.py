@@ -15,6 +15,7 @@ from hepar.volume import Array, Volume, bounding_box
 Pair = tuple[Volume, Volume]
 Change = Callable[[Volume, Volume], Pair]
 FLOOR_HU = -160
+LUNG_HU = -500
 
 
 def _with(scan: Volume, hu: Array) -> Volume:
@@ -47,8 +48,11 @@ def noisy(scan: Volume, mask: Volume, spread_hu: float) -> Pair:
 
 
 def thick(scan: Volume, mask: Volume, thickness_mm: float) -> Pair:
+    """A scanner averages before anything is clipped, so lung and gas get their depth back first."""
     grid = respaced(scan.grid, [thickness_mm, *scan.spacing_mm[1:]])
-    return resample(scan, grid), Volume(resample(mask, grid).array > 0.5, grid.affine)
+    air = ndimage.binary_opening(scan.array <= FLOOR_HU + 5, np.ones((1, 3, 3)))
+    slices = resample(Volume(np.where(air, LUNG_HU, scan.array), scan.affine), grid)
+    return _with(slices, slices.array), Volume(resample(mask, grid).array > 0.5, grid.affine)
 
 
 def liver_at(scan: Volume, mask: Volume, level_hu: float) -> Pair:

@@ -110,6 +110,33 @@ def test_fluid_that_lifts_the_liver_leaves_its_label(abdomen):
     assert kept.any() and np.array_equal(patch.hu[kept], scan[kept])
 
 
+@pytest.mark.parametrize(("lung_voxels", "hu"), [(0, 100), (1, -40), (2, -160), (5, -160)])
+def test_a_thick_slice_is_averaged_with_lung_before_it_is_clipped(lung_voxels, hu):
+    liver = torch.ones(30, 4, 4)
+    liver[13 - lung_voxels :] = 0  # The slice at 10 spans the voxels 8 to 12.
+    patch = Patch(260 * liver - 160, liver.clone(), torch.ones(1), np.full(3, 2.0))
+    augment.thicken_slices(patch, (-160, 240), thickness_mm=10, phase=0)
+    assert patch.hu[10].numpy() == pytest.approx(hu, abs=0.01)
+    assert torch.equal(patch.liver, liver)
+
+
+def test_a_dark_speck_in_fat_is_not_taken_for_lung():
+    hu = torch.full((20, 9, 9), -100.0)
+    hu[10, 4, 4] = -160
+    patch = Patch(hu, torch.zeros_like(hu), torch.ones(1), np.full(3, 2.0))
+    augment.thicken_slices(patch, (-160, 240), 10, 0)
+    assert patch.hu.min().item() == pytest.approx(-112)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_resected_lobe_leaves_the_label_and_the_rest_stays(abdomen, seed):
+    scan, mask, patch = whole_patch(abdomen)
+    augment.resect(patch, np.random.default_rng(seed), lobe=True)
+    gone, same = (mask > 0) & (patch.liver.numpy() == 0), patch.liver.numpy() == mask
+    assert 100 < gone.sum() < mask.sum() and patch.hu[gone].median() < scan[gone].mean()
+    assert np.array_equal(patch.hu[same], scan[same])
+
+
 @pytest.mark.parametrize("change", [augment.add_tumours, augment.shift_liver, augment.add_ascites])
 def test_a_change_stays_on_its_side_of_the_surface(abdomen, change):
     scan, mask, patch = whole_patch(abdomen)

@@ -49,7 +49,8 @@ def test_a_trained_model_finds_an_unseen_liver(train, abdomen, tmp_path):
 
 
 def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_path, monkeypatch):
-    train = partial(train, distortion_share=0.9, left_lobe_share=0.5, look_alike_share=0.3)
+    kinds = "distortion", "left_lobe", "look_alike", "thick", "resection"
+    train = partial(train, **{f"{kind}_share": 0.6 for kind in kinds})
     train(tmp_path / "whole")
     train(tmp_path / "seeded", "--seed", 1)
     steps = interrupt_third_step(monkeypatch)

@@ -16,7 +16,13 @@ from hepar.segmenter import Segmenter
 from hepar.study.config import MINUTES, SEEDS, ArmEntry, Config
 from hepar.training import configured
 
-_HASHED_IF_ON = ("left_lobe_share", "look_alike_share", "distortion_share")
+_HASHED_IF_ON = (
+    "left_lobe_share",
+    "look_alike_share",
+    "distortion_share",
+    "thick_share",
+    "resection_share",
+)
 """Folders exist whose hashes lack these settings. Off, they must still name the same jobs."""
 
 

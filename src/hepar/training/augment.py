@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from numpy.random import Generator
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,10 +17,16 @@ from hepar.training.patches import Patch, along_axis, upsampled
 from hepar.volume import AIR_HU, Array
 
 _KNOTS_HU = np.array([-100.0, 0, 45, 100, 160, 240])
+_LUNG_HU = -600
+"""Lung beside the liver. It best matches thick slices made from a scan that was not clipped."""
 
 
-def augment(patch: Patch, window: Window, rng: Generator) -> None:
-    """Apply each change with its own chance, and clip the result to `window`."""
+def augment(patch: Patch, window: Window, rng: Generator, thick: bool = False) -> None:
+    """Apply each change with its own chance, and clip the result to `window`.
+
+    A `thick` patch is sure to get slices of 5 mm or more.
+    """
+    slices_mm = (5, 11) if thick else (3, 6) if rng.random() < 0.75 else (6, 11)
     changes: tuple[tuple[float, Callable[[Patch, Generator], None]], ...] = (
         (0.30, vary_other_organs),
         (0.75, lambda patch, rng: change_contrast_phase(patch, window, rng)),
@@ -28,9 +35,12 @@ def augment(patch: Patch, window: Window, rng: Generator) -> None:
         (0.22, add_neighbour),
         (0.08, resect),
         (0.08, add_ascites),
-        (0.30, thicken_slices),
         (0.20, blur_in_plane),
         (0.65, lambda patch, rng: add_noise(patch, window, rng)),
+        (
+            1 if thick else 0.30,
+            lambda patch, rng: thicken_slices(patch, window, rng.uniform(*slices_mm), rng.random()),
+        ),
         (0.05, narrow_field_of_view),
         (0.25, cut_short),
     )
@@ -176,13 +186,22 @@ def add_neighbour(patch: Patch, rng: Generator) -> None:
     patch.liver = patch.liver * (1 - share)
 
 
-def resect(patch: Patch, rng: Generator) -> None:
-    """Take a piece off the liver, and leave fat with loops of bowel in its place."""
+def resect(patch: Patch, rng: Generator, lobe: bool = False) -> None:
+    """Take a piece off the liver, and leave fat with loops of bowel in its place.
+
+    The cut for a `lobe` runs through the liver's depth, and may be nearly flat.
+    """
     liver, spacing_mm = patch.liver[::2, ::2, ::2], 2 * patch.spacing_mm
-    centre = random_voxel((liver > 0.05) & (liver < 0.95), rng)
-    if centre is None:
+    point = random_voxel(liver > 0.5 if lobe else (liver > 0.05) & (liver < 0.95), rng)
+    if point is None:
         return
-    depth = blob(liver, spacing_mm, centre, rng.uniform(30, 90), rng)
+    if lobe:
+        size_mm = np.exp(rng.uniform(np.log(50), np.log(200)))
+        centre = point + Rotation.random(None, rng).apply([size_mm, 0, 0]) / spacing_mm
+        depth = blob(liver, spacing_mm, centre, size_mm, rng)
+        depth = depth - depth[tuple(point)]
+    else:
+        depth = blob(liver, spacing_mm, point, rng.uniform(30, 90), rng)
     loops = smooth_noise(liver, spacing_mm, rng.uniform(12, 30), rng) - rng.uniform(0.5, 3)
     filling = rng.uniform(-115, -65) + rng.uniform(100, 190) * (3 * loops).clamp(0, 1)
     depth, filling = upsampled(torch.stack([depth, filling]), patch.hu.shape)
@@ -211,22 +230,38 @@ def add_ascites(patch: Patch, rng: Generator, lifts: bool = False) -> None:
     patch.hu += fluid * (level - patch.hu)
 
 
-def lowered_resolution(field: Tensor, axis: int, width: float, phase: float = 0.0) -> Tensor:
-    """Average over `width` voxels along `axis`, and interpolate back, as inference would."""
-    if width <= 1:
-        return field
+def _down_and_up(field: Tensor, axis: int, width: float, phase: float) -> tuple[Tensor, Tensor]:
+    """The matrices that average over `width` voxels along `axis`, and that interpolate back."""
     size = field.shape[axis]
     centres = np.arange(-phase * width, size + width, width)
     read, down = axis_weights(centres, width, size)
     used, up = axis_weights((np.arange(size) - centres[0]) / width, 1, len(centres))
-    weights = np.zeros((size, size), np.float32)
-    weights[:, read] = up @ down[used]
-    return along_axis(field, torch.from_numpy(weights).to(field.device), axis - 3)
+    down = np.pad(down[used], ((0, 0), (read.start, size - read.stop)))
+    return field.new_tensor(down), field.new_tensor(up)
 
 
-def thicken_slices(patch: Patch, rng: Generator) -> None:
-    thickness_mm = rng.uniform(3, 6) if rng.random() < 0.75 else rng.uniform(6, 11)
-    patch.hu = lowered_resolution(patch.hu, 0, thickness_mm / patch.spacing_mm[0], rng.random())
+def lowered_resolution(field: Tensor, axis: int, width: float, phase: float = 0.0) -> Tensor:
+    """Average over `width` voxels along `axis`, and interpolate back, as inference would."""
+    if width <= 1:
+        return field
+    down, up = _down_and_up(field, axis, width, phase)
+    return along_axis(field, up @ down, axis - 3)
+
+
+def thicken_slices(patch: Patch, window: Window, thickness_mm: float, phase: float) -> None:
+    """Average as a scanner does, before the values are clipped.
+
+    A slice that is a third lung falls below the window, so the dome looks lower than it is.
+    """
+    width = thickness_mm / patch.spacing_mm[0]
+    if width <= 1:
+        return
+    down, up = _down_and_up(patch.hu, 0, width, phase)
+    # Fat that noise takes to the window's floor lies in single voxels; lung and gas do not.
+    floor = (patch.hu < window[0] + 12).float()
+    air = floor * (2 * functional.avg_pool2d(floor, 3, 1, 1, count_include_pad=False) - 1).relu()
+    slices = along_axis(patch.hu + air * min(_LUNG_HU - window[0], 0), down, -3)
+    patch.hu = along_axis(slices.clamp(*window), up, -3)
 
 
 def blur_in_plane(patch: Patch, rng: Generator) -> None:

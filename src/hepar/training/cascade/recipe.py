@@ -27,6 +27,10 @@ class Recipe:
     """The share of fine patches that are centred in another organ as bright as the liver."""
     distortion_share: float = 0.0
     """The share of patches pulled out of shape, and the share with varied tissues."""
+    thick_share: float = 0.0
+    """The share of fine patches that are sure to get slices of 5 to 11 mm."""
+    resection_share: float = 0.0
+    """The share of fine patches that lose a lobe."""
     context_share: float = 0.0
     """The share of fine patches that come with a coarse probability. At 0, inference gives none."""
 

@@ -17,6 +17,7 @@ from hepar.training.augment import (
     imitate_coarse,
     liver_level,
     make_head,
+    resect,
     vary_tissues,
 )
 from hepar.training.cache import Prepared, by_liver, pick
@@ -155,7 +156,9 @@ class FineTask(CascadeTask):
             wide_turn(rng) if rng.random() < self.recipe.distortion_share / 3 else small_turn(rng)
         )
         patch = self.cut(scan, self._centre(scan, rng), pose, shape, spacing_mm, rng)
-        augment(patch, self.settings.window_hu, rng)
+        if rng.random() < self.recipe.resection_share:
+            resect(patch, rng, lobe=True)
+        augment(patch, self.settings.window_hu, rng, rng.random() < self.recipe.thick_share)
         if rng.random() < self.recipe.context_share:
             context = imitate_coarse(patch, rng)
         else:
