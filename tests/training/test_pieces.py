@@ -5,7 +5,7 @@ from scipy import ndimage
 from torch.nn import functional
 
 from hepar.methods.runtime import Network
-from hepar.training import augment
+from hepar.training.augment import acquisition, anatomy, contrast
 from hepar.training.cache import Prepared, informative_surface
 from hepar.training.cascade.blocks import use_blocks
 from hepar.training.cascade.networks import FineNetwork
@@ -81,7 +81,7 @@ def test_a_pull_drags_by_centimetres_and_folds_nothing(tmp_path, seed):
 def test_varied_tissues_move_apart_and_air_stays(seed):
     hu = torch.tensor([-160.0, -90, 50, 120]).repeat_interleave(16).repeat(8, 8, 1)
     patch = Patch(hu.clone(), torch.zeros_like(hu), torch.ones(1), np.ones(3))
-    augment.vary_tissues(patch, (-160, 240), np.random.default_rng(seed))
+    contrast.vary_tissues(patch, (-160, 240), np.random.default_rng(seed))
     air, *tissues = (patch.hu - hu)[4, 4, 8::16].tolist()
     assert abs(air) < 0.01 and 1 < np.ptp(tissues) < 70
 
@@ -104,7 +104,7 @@ def whole_patch(abdomen):
 
 def test_fluid_that_lifts_the_liver_leaves_its_label(abdomen):
     scan, mask, patch = whole_patch(abdomen)
-    augment.add_ascites(patch, np.random.default_rng(1), lifts=True)
+    anatomy.add_ascites(patch, np.random.default_rng(1), lifts=True)
     gone, kept = (mask > 0) & (patch.liver.numpy() == 0), patch.liver.numpy() == 1
     assert 100 < gone.sum() < mask.sum() and -5 < patch.hu[gone].mean() < 30
     assert kept.any() and np.array_equal(patch.hu[kept], scan[kept])
@@ -115,7 +115,7 @@ def test_a_thick_slice_is_averaged_with_lung_before_it_is_clipped(lung_voxels, h
     liver = torch.ones(30, 4, 4)
     liver[13 - lung_voxels :] = 0  # The slice at 10 spans the voxels 8 to 12.
     patch = Patch(260 * liver - 160, liver.clone(), torch.ones(1), np.full(3, 2.0))
-    augment.thicken_slices(patch, (-160, 240), thickness_mm=10, phase=0)
+    acquisition.thicken_slices(patch, (-160, 240), thickness_mm=10, phase=0)
     assert patch.hu[10].numpy() == pytest.approx(hu, abs=0.01)
     assert torch.equal(patch.liver, liver)
 
@@ -124,25 +124,25 @@ def test_a_dark_speck_in_fat_is_not_taken_for_lung():
     hu = torch.full((20, 9, 9), -100.0)
     hu[10, 4, 4] = -160
     patch = Patch(hu, torch.zeros_like(hu), torch.ones(1), np.full(3, 2.0))
-    augment.thicken_slices(patch, (-160, 240), 10, 0)
+    acquisition.thicken_slices(patch, (-160, 240), 10, 0)
     assert patch.hu.min().item() == pytest.approx(-112)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_resected_lobe_leaves_the_label_and_the_rest_stays(abdomen, seed):
     scan, mask, patch = whole_patch(abdomen)
-    augment.resect(patch, np.random.default_rng(seed), lobe=True)
+    anatomy.resect(patch, np.random.default_rng(seed), lobe=True)
     gone, same = (mask > 0) & (patch.liver.numpy() == 0), patch.liver.numpy() == mask
     assert 100 < gone.sum() < mask.sum() and patch.hu[gone].median() < scan[gone].mean()
     assert np.array_equal(patch.hu[same], scan[same])
 
 
-@pytest.mark.parametrize("change", [augment.add_tumours, augment.shift_liver, augment.add_ascites])
+@pytest.mark.parametrize("change", [anatomy.add_tumours, contrast.shift_liver, anatomy.add_ascites])
 def test_a_change_stays_on_its_side_of_the_surface(abdomen, change):
     scan, mask, patch = whole_patch(abdomen)
     change(patch, np.random.default_rng(1))
     side = mask[patch.hu.numpy() != scan]
-    assert side.size > 100 and np.all(side == (change is not augment.add_ascites))
+    assert side.size > 100 and np.all(side == (change is not anatomy.add_ascites))
     assert np.array_equal(patch.liver, mask)
 
 

@@ -11,18 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hepar.methods.cascade.settings import Settings
-from hepar.training.augment import (
-    add_ascites,
-    augment,
-    imitate_coarse,
-    liver_level,
-    make_head,
-    resect,
-    vary_tissues,
-)
+from hepar.training.augment import augment
+from hepar.training.augment.anatomy import add_ascites, make_head, resect
+from hepar.training.augment.contrast import vary_tissues
+from hepar.training.augment.fields import liver_level
 from hepar.training.cache import Prepared, by_liver, pick
 from hepar.training.cascade.blocks import use_blocks
 from hepar.training.cascade.centres import LookAlikes, at_left_lobe, near_liver
+from hepar.training.cascade.context import imitate_coarse
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.unet import fold

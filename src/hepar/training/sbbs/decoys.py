@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from hepar.training.augment import radius_from, smooth_noise
+from hepar.training.augment.fields import radius_from, smooth_noise
 from hepar.training.patches import Patch
 from hepar.volume import AIR_HU
 

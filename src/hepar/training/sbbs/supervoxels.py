@@ -18,7 +18,8 @@ from hepar.methods.sbbs.regions import (
     traits,
 )
 from hepar.methods.sbbs.settings import Settings
-from hepar.training.augment import augment, make_head
+from hepar.training.augment import augment
+from hepar.training.augment.anatomy import make_head
 from hepar.training.cache import Prepared, by_liver, pick
 from hepar.training.losses import dice_loss, weighted_mean
 from hepar.training.patches import cut_patch, small_turn
