@@ -5,6 +5,9 @@ import pytest
 from support.geometry import ORDERS, dice, stored_as
 
 import hepar
+from hepar.methods.cascade.method import PACKAGED_MODEL
+from hepar.methods.modelfile import read_model, write_model
+from hepar.resample import resample, respaced
 from hepar.volume import Volume
 
 
@@ -39,7 +42,7 @@ def test_clipping_and_nan_change_nothing(segmenter, abdomen):
     assert np.array_equal(segmenter(Volume(clipped, scan.affine)).mask, segmenter(scan).mask)
 
 
-@pytest.mark.parametrize(("split", "mean"), [("test", 0.97), ("external", 0.96)])
+@pytest.mark.parametrize(("split", "mean"), [("test", 0.97), ("external", 0.962)])
 def test_accuracy_on_real_scans(segmenter, data, split, mean):
     scores = [
         dice(segmenter(image).mask, hepar.load_mask(data / split / "labels" / image.name))
@@ -52,6 +55,26 @@ def test_accuracy_on_real_scans(segmenter, data, split, mean):
 def test_accuracy_on_the_chaos_series(segmenter, data):
     mask = segmenter(data / "dicom" / "chaos_03.zip").mask
     assert hepar.evaluate(mask, data / "dicom" / "chaos_03_liver.nii.gz").dice > 0.965
+
+
+def test_thick_slices_keep_the_volume(segmenter, data):
+    scan = hepar.load(data / "dicom" / "hcc_three_phases.zip", series=3).upright()
+    thick = resample(scan, respaced(scan.grid, [10, *scan.spacing_mm[1:]]))
+    assert segmenter(thick).volume_ml == pytest.approx(segmenter(scan).volume_ml, rel=0.015)
+
+
+@pytest.mark.parametrize(("thickness_mm", "grows"), [(4.9, False), (7.5, True), (12, True)])
+def test_the_thick_bias_acts_on_thick_slices_alone(
+    segmenter, abdomen, tmp_path, thickness_mm, grows
+):
+    packaged = read_model(PACKAGED_MODEL, "cascade")
+    settings = {name: value for name, value in packaged.settings.items() if name != "thick_bias"}
+    write_model(tmp_path / "plain", "cascade", settings, packaged.training, packaged.parts)
+    scan = abdomen[0].upright()
+    scan = resample(scan, respaced(scan.grid, [thickness_mm, *scan.spacing_mm[1:]]))
+    plain, biased = hepar.segment(scan, model=tmp_path / "plain").mask, segmenter(scan).mask
+    assert np.all(biased.array >= plain.array)
+    assert (biased.array.sum() > plain.array.sum()) == grows
 
 
 def test_limbs_hold_no_liver(segmenter, data):

@@ -63,6 +63,15 @@ def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_pa
     assert whole == parts != seeded
 
 
+def test_a_finished_run_takes_another_thick_bias_and_keeps_its_networks(train, tmp_path):
+    train(tmp_path / "model")
+    before = read_model(tmp_path / "model", "cascade")
+    (tmp_path / "model").unlink()
+    assert train(tmp_path / "model", thick_bias=0.5).exit_code == 0
+    after = read_model(tmp_path / "model", "cascade")
+    assert after.settings == before.settings | {"thick_bias": 0.5} and after.parts == before.parts
+
+
 def test_a_time_budget_ends_the_run(train, tmp_path):
     train(tmp_path / "m", "--minutes", 0.01, coarse_steps=10**6, fine_steps=10**6, context_share=1)
     assert all(

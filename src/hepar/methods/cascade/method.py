@@ -1,5 +1,6 @@
 """Running the cascade on a scan."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ PACKAGED_MODEL = Path(__file__).with_name("cascade.hepar")
 
 _MIN_LIVER_ML = 10.0
 _MAX_BOX_ML = 100_000.0
+_THICK_MM = (5.0, 10.0)
 _MARGINS_MM = (15.0, 30.0, 30.0)
 """Around the coarse liver, and then added each time that the fine one reaches the box's side."""
 # Both measured on scans that the model had not trained on; docs/model-card.md has the method.
@@ -65,6 +67,7 @@ class Cascade:
         """The fine probability in the liver's box, and the coarse one on the same grid."""
         space = respaced(scan.grid, self.settings.fine_spacing_mm)
         found = rough
+        bias = float(np.interp(scan.spacing_mm[0], _THICK_MM, (0, self.settings.thick_bias)))
         for margin_mm in _MARGINS_MM:
             region = found.grid.cropped(bounding_box(found.array > 0.5) or ())
             whole, _ = padded(
@@ -86,12 +89,18 @@ class Cascade:
             )
             box = covered_box(whole, space)
             found = Volume(output[0], whole.affine).cropped(box)
+            if bias:
+                _shift_log_odds(found.array, bias)
             ends = _scan_ends(covered_box(space, whole), space)
             liver = main_parts(found.array > 0.5, ends[0])
             keep_only(found.array, liver)
             if not _spills(liver, ends):
                 break
         return found, context.cropped(box)
+
+
+def _shift_log_odds(probability: Array, bias: float) -> None:
+    probability /= probability + (1 - probability) * math.exp(-bias)
 
 
 def _scan_ends(box: Box, space: Grid) -> list[list[int]]:

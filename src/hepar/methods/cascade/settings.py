@@ -1,7 +1,8 @@
-"""The preprocessing that travels with a cascade's weights."""
+"""The settings of inference that travel with a cascade's weights."""
 
 from dataclasses import dataclass
 
+from hepar.changes import check_ranges
 from hepar.errors import InputError
 from hepar.resample import Window, check_window
 
@@ -20,9 +21,12 @@ class Settings:
     fine_spacing_mm: tuple[float, float, float] = (2.0, 1.5, 1.5)
     fine_patch: tuple[int, int, int] = (64, 96, 96)
     """A network trains on patches of this size, and a smaller scan is padded to it."""
+    thick_bias: float = 0.0
+    """Added to the liver's log-odds on slices of 10 mm or more. It fades to 0 at 5 mm."""
 
     def __post_init__(self) -> None:
         check_window(self.window_hu)
+        check_ranges(self, thick_bias=(-3, 3))
         triples = self.coarse_spacing_mm, self.fine_spacing_mm, self.coarse_patch, self.fine_patch
         if any(len(triple) != 3 for triple in triples):
             raise InputError("Expected three values in each spacing and patch.")

@@ -1,5 +1,6 @@
 """From a list of cases to a cascade model file."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,14 +27,24 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
     settings, recipe = configured(options.changes)
     if not (recipe.coarse_steps or options.start):
         raise InputError("coarse_steps must be above 0, unless --from gives a coarse network.")
-    run = Run("cascade", cases, options, report, settings, recipe, tuple(_TIME_SHARES))
+    run = Run(
+        "cascade",
+        cases,
+        options,
+        report,
+        settings,
+        recipe,
+        tuple(_TIME_SHARES),
+        free=("thick_bias",),
+    )
     stages = {
         "coarse": (CoarseTask, recipe.coarse_steps, settings.coarse_spacing_mm, None),
         "fine": (FineTask, recipe.fine_steps, settings.fine_spacing_mm, _FINE_MARGIN_MM),
     }
     graphs = {}
     if run.start:
-        if run.start.restored(Settings, *GRAPHS) != settings:
+        before = run.start.restored(Settings, *GRAPHS)
+        if replace(before, thick_bias=settings.thick_bias) != settings:
             raise ModelError(
                 "The model of --from has another window, spacing or patch. Set the same."
             )
