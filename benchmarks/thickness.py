@@ -14,6 +14,7 @@ import numpy as np
 from accuracy import labelled
 from degrade import thick
 
+import hepar
 from hepar.cpus import available_cpus
 from hepar.methods.cascade.method import load
 from hepar.resample import resample
@@ -28,14 +29,13 @@ def main() -> None:
     cascade, scores = load(arguments.model, arguments.threads, "cpu"), defaultdict(list)
     for _, scan, mask in chain(*(labelled(arguments.data, split) for split in ("train", "val"))):
         scan, mask = scan.upright(), mask.upright()
-        true = mask.array > 0
-        if scan.spacing_mm[0] > 4 or true[[0, -1]].any():
+        if scan.spacing_mm[0] > 4 or mask.array[[0, -1]].any():
             continue
         variants = {f"{mm} mm": thick(scan, mask, mm)[0] for mm in (5, 7.5, 10)}
         for name, variant in {"As scanned": scan, **variants}.items():
             found = resample(cascade.predict(variant).probability, mask.grid).array > 0.5
-            dice = 2 * np.sum(found & true) / (found.sum() + true.sum())
-            scores[name].append((dice, 100 * (found.sum() / true.sum() - 1)))
+            score = hepar.evaluate(hepar.Volume(found, mask.affine), mask)
+            scores[name].append((score.dice, score.rvd_percent))
     print("| Slices | Scans | Mean Dice | Mean volume error, % |\n|---|---|---|---|")
     for name, rows in scores.items():
         dice, error = np.mean(rows, axis=0)
