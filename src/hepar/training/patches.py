@@ -102,7 +102,8 @@ def cut_patch(
     unit = (2 * (points - start) + 1) / (stop - start) - 1
     control = torch.tensor(np.moveaxis(unit, -1, 0)[::-1].copy(), dtype=torch.float32)
     grid = upsampled(control.to(device), shape, corners=True)
-    hu, liver = functional.grid_sample(
-        source[None], grid.movedim(0, -1)[None], padding_mode="border", align_corners=False
-    )[0]
+    # Each slice is an item of the batch, since PyTorch's threads share out nothing smaller.
+    sources, slices = source.expand(shape[0], *source.shape), grid.movedim(0, -1)[:, None]
+    values = functional.grid_sample(sources, slices, padding_mode="border", align_corners=False)
+    hu, liver = values[:, :, 0].movedim(1, 0).contiguous()
     return Patch(hu, liver, (grid[2].abs() <= 1 + 2 / len(block)).float(), spacing_mm)

@@ -5,19 +5,26 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
+from hepar.training.cascade.winograd import WinogradConv
 
-def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv3d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False),
-        nn.BatchNorm3d(outputs),
-        nn.ReLU(inplace=True),
-    )
+
+def _normed(convolution: nn.Conv3d) -> nn.Sequential:
+    norm = nn.BatchNorm3d(convolution.out_channels)
+    return nn.Sequential(convolution, norm, nn.ReLU(inplace=True))
+
+
+def _layer(width: int) -> nn.Sequential:
+    return _normed(WinogradConv(width))
+
+
+def _halving(inputs: int, outputs: int) -> nn.Sequential:
+    return _normed(nn.Conv3d(inputs, outputs, 2, 2, bias=False))
 
 
 class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.branch = nn.Sequential(_layer(width, width), _layer(width, width)[:2])
+        self.branch = nn.Sequential(_layer(width), _layer(width)[:2])
 
     def forward(self, features: Tensor) -> Tensor:
         return (features + self.branch(features)).relu_()
@@ -33,12 +40,12 @@ class UNet(nn.Module):
     def __init__(self, inputs: int, widths: Sequence[int], classes: int) -> None:
         super().__init__()
         self.classes = classes
-        stem = nn.Sequential(_layer(inputs, widths[0], 2, 2), _layer(widths[0], widths[0]))
+        stem = nn.Sequential(_halving(inputs, widths[0]), _layer(widths[0]))
         self.down = nn.ModuleList(
-            [stem, *(nn.Sequential(_layer(a, b, 2, 2), _Residual(b)) for a, b in pairwise(widths))]
+            [stem, *(nn.Sequential(_halving(a, b), _Residual(b)) for a, b in pairwise(widths))]
         )
         self.up = nn.ModuleList(nn.ConvTranspose3d(b, a, 2, 2) for a, b in pairwise(widths))
-        self.merge = nn.ModuleList(_layer(width, width) for width in widths[:-1])
+        self.merge = nn.ModuleList(_layer(width) for width in widths[:-1])
         self.head = nn.Conv3d(widths[0], 8 * classes, 1)
 
     def forward(self, channels: Tensor) -> tuple[Tensor, Tensor]:
