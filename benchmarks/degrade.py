@@ -71,11 +71,22 @@ def tumour(scan: Volume, mask: Volume, radius_mm: float, level_hu: float) -> Pai
     return _with(scan, scan.array + share * (level_hu + _noise(scan, 12) - scan.array)), mask
 
 
-def resected(scan: Volume, mask: Volume) -> Pair:
-    """Fat in place of much of the right lobe."""
-    gone = _ball(mask, _right_lobe(mask), 75) & (mask.array > 0)
+def _removed(scan: Volume, mask: Volume, region: Array) -> Pair:
+    gone = region & (mask.array > 0)
     hu = scan.array + _soft(gone) * (-90 + _noise(scan, 12) - scan.array)
     return _with(scan, hu), Volume((mask.array > 0) & ~gone, mask.affine)
+
+
+def resected(scan: Volume, mask: Volume) -> Pair:
+    """Fat in place of much of the right lobe."""
+    return _removed(scan, mask, _ball(mask, _right_lobe(mask), 75))
+
+
+def divided(scan: Volume, mask: Volume, gap_mm: float = 20) -> Pair:
+    """Fat between the lobes, as a central resection leaves it. A quarter lies left of the cut."""
+    cut = np.percentile(np.nonzero(mask.array)[2], 75)
+    offsets_mm = (np.arange(mask.shape[2]) - cut) * mask.spacing_mm[2]
+    return _removed(scan, mask, (offsets_mm > -gap_mm) & (offsets_mm <= 0))
 
 
 def ascites(scan: Volume, mask: Volume) -> Pair:
@@ -148,6 +159,7 @@ HARD: dict[str, Change] = {
     "Necrotic tumour, 10 cm": partial(tumour, radius_mm=50, level_hu=25),
     "Embolised tumour, 8 cm": partial(tumour, radius_mm=40, level_hu=260),
     "Resected right lobe": resected,
+    "Liver in two pieces": divided,
     "Ascites": ascites,
     "Arms down": arms_down,
     "Rolled by 45°": partial(rolled, degrees=45),

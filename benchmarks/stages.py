@@ -43,7 +43,7 @@ def main(path: Path, out: Path, floor: bool) -> None:
     with stage("coarse network, with resampling"):
         rough, liver_hu, _ = cascade.locate(scan.upright())
     with stage("fine network, with resampling"):
-        probability, context = cascade.outline(scan.upright(), rough, liver_hu)
+        probability, context, _ = cascade.outline(scan.upright(), rough, liver_hu)
     with stage("mask on the scan's grid, and checks"):
         mask = on_scan_grid(probability, scan, 0.5, cascade.threads)
         review(scan, mask, Prediction(probability, second_opinion=context))

@@ -18,6 +18,7 @@ def review(scan: Volume, mask: Volume, prediction: Prediction) -> tuple[list[str
     raised = {
         "cut_off": is_cut_off(scan, mask),
         "orientation_suspect": prediction.orientation_suspect,
+        "in_pieces": prediction.in_pieces,
         "thick_slices": scan.spacing_mm.max() > _THICK_SLICE_MM,
         "low_confidence": unsure,
     }

@@ -18,6 +18,7 @@ FLAGS = {
         "The organs do not lie as the scan's header says. The header may be mirrored or turned, "
         "or the patient may have situs inversus. Check left and right."
     ),
+    "in_pieces": "The outline is in separate pieces, as after surgery. Check that each is liver.",
     "thick_slices": "The slices are over 5 mm apart, so the outline and the volume are less exact.",
     "low_confidence": "The method is unsure of this outline. Check it before you use it.",
     "images_missing": "Images of the series are missing. Send it again, whole.",

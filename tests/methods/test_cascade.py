@@ -96,3 +96,23 @@ def test_part_of_a_liver_is_outlined_and_flagged(segmenter, real):
     result = segmenter(scan)
     assert result.flags == ["cut_off"]
     assert dice(result.mask, reference) > 0.93
+
+
+def test_a_liver_in_two_pieces_keeps_both_and_is_flagged(segmenter, real):
+    scan, reference = (volume.upright() for volume in real)
+    liver = reference.array > 0
+    cut = int(np.percentile(np.nonzero(liver)[2], 75))
+    gone = np.zeros_like(liver)
+    gone[..., cut - 12 : cut] = liver[..., cut - 12 : cut]
+    result = segmenter(Volume(np.where(gone, -90, scan.array), scan.affine))
+    assert "in_pieces" in result.flags
+    assert dice(result.mask, liver & ~gone) > 0.95
+
+
+def test_a_second_liver_far_away_is_no_lobe(segmenter, real):
+    scan, reference = (volume.upright() for volume in real)
+    smaller = scan.array.copy()
+    smaller[: int(np.median(np.nonzero(reference.array)[0]))] = -160
+    result = segmenter(Volume(np.concatenate([scan.array, smaller]), scan.affine))
+    assert dice(result.mask.array[: scan.shape[0]], reference.array) > 0.95
+    assert not result.mask.array[scan.shape[0] :].any()

@@ -15,6 +15,8 @@ def test_the_parts_are_scipys(seed):
     assert np.array_equal(parts.sizes, np.bincount(labels.ravel())[1:])
     kept = rng.random(count) < 0.5
     assert np.array_equal(parts.mask(kept), np.append(False, kept)[labels])
+    values = rng.random(mask.shape)
+    assert np.allclose(parts.means(values), [values[labels == n + 1].mean() for n in range(count)])
     for end in (0, -1):
         assert np.array_equal(parts.in_slice(end) + 1, np.unique(labels[end][mask[end]]))
 

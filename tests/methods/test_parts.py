@@ -1,6 +1,7 @@
 import numpy as np
+import pytest
 
-from hepar.methods.parts import keep_only, main_parts
+from hepar.methods.parts import detached_lobes, keep_only, main_parts
 
 
 def two_lobes():
@@ -16,6 +17,16 @@ def test_only_the_largest_part_stays():
 def test_lobes_that_may_join_outside_the_scan_stay():
     assert np.array_equal(main_parts(two_lobes(), [0, -1]), two_lobes())
     assert main_parts(two_lobes(), [-1]).sum() == 5 * 6 * 7
+
+
+@pytest.mark.parametrize(
+    ("chance", "support", "voxels"), [(0.95, 0.8, 27), (0.8, 0.8, 0), (0.95, 0.4, 0)]
+)
+def test_a_detached_lobe_must_be_large_sure_and_supported(chance, support, voxels):
+    probability = np.where(two_lobes(), chance, 0.1)
+    probability[7, 7, 14:] = 1
+    liver = main_parts(probability > 0.5, [])
+    assert detached_lobes(probability, liver, np.full(liver.shape, support)).sum() == voxels
 
 
 def test_holes_close_and_islands_go():

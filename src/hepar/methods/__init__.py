@@ -59,6 +59,8 @@ class Prediction:
     """The method's calibrated floor for `hepar.checks.confidence`."""
     maps: "Mapping[str, Volume]" = field(default_factory=dict)
     """The probabilities of the method's steps by name, each on a grid parallel to the scan's."""
+    in_pieces: bool = False
+    """It holds a lobe that does not join the rest, in the scan or beyond its ends."""
 
     @cached_property
     def doubt(self) -> "tuple[Array, Array]":

@@ -26,6 +26,11 @@ class Components:
         slices = self._starts // np.prod(self._shape[1:])
         return np.unique(self._parts[slices == index % self._shape[0]])
 
+    def means(self, values: Array) -> Array:
+        """The mean of `values` in each part."""
+        parts = np.repeat(self._parts, self._stops - self._starts)
+        return np.bincount(parts, values[self.mask(self.sizes > 0)]) / self.sizes
+
     def mask(self, kept: Array) -> Array:
         """The voxels of the parts for which `kept` is true."""
         bounds = np.column_stack([self._starts, self._stops])[kept[self._parts]].ravel()

@@ -1,4 +1,4 @@
-"""Tidying a probability map into one solid organ."""
+"""Tidying a probability map into a solid organ."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from hepar.methods.components import Components
 from hepar.volume import Array, bounding_box
 
 _LOBE_SHARE = 0.03
+_SURE = 0.85
+"""A piece's mean probability. docs/cascade.md has those of true and false pieces."""
 
 
 def main_parts(mask: Array, open_ends: list[int]) -> Array:
@@ -23,6 +25,20 @@ def main_parts(mask: Array, open_ends: list[int]) -> Array:
         if sizes.argmax() in touching:
             kept[touching] |= sizes[touching] > _LOBE_SHARE * sizes.max()
     return parts.mask(kept)
+
+
+def detached_lobes(probability: Array, liver: Array, support: Array) -> Array:
+    """The other large parts that `probability` is sure of, where `support` averages over a half.
+
+    Surgery can leave a liver in pieces.
+    """
+    rest = (probability > 0.5) & ~liver
+    least = _LOBE_SHARE * np.count_nonzero(liver)
+    if np.count_nonzero(rest) <= least:
+        return np.zeros_like(liver)
+    parts = Components(rest)
+    sure = (parts.means(probability) > _SURE) & (parts.means(support) > 0.5)
+    return parts.mask(sure & (parts.sizes > least))
 
 
 def keep_only(probability: Array, liver: Array) -> None:

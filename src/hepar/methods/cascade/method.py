@@ -9,7 +9,7 @@ from hepar.errors import InputError
 from hepar.methods import Prediction
 from hepar.methods.cascade.settings import GRAPHS, STRIDE, Settings
 from hepar.methods.modelfile import read_model
-from hepar.methods.parts import keep_only, main_parts
+from hepar.methods.parts import detached_lobes, keep_only, main_parts
 from hepar.methods.runtime import Network
 from hepar.resample import covered_box, padded, resample, respaced
 from hepar.volume import Array, Box, Grid, Volume, bounding_box, nearest_axes
@@ -18,6 +18,8 @@ PACKAGED_MODEL = Path(__file__).with_name("cascade.hepar")
 
 _MIN_LIVER_ML = 10.0
 _MAX_BOX_ML = 100_000.0
+_LOBE_REACH_MM = 120.0
+"""A detached lobe lies mostly within this of the main part's box."""
 _THICK_MM = (5.0, 10.0)
 _MARGINS_MM = (15.0, 30.0, 30.0)
 """Around the coarse liver, and then added each time that the fine one reaches the box's side."""
@@ -45,10 +47,11 @@ class Cascade:
         suspect = np.abs(pose[range(3), axes]).sum() - np.trace(pose) > _POSE_EVIDENCE
         if suspect:
             scan = scan.reordered(axes, flips)
-        probability, context = self.outline(scan, rough, liver_hu)
+        probability, context, in_pieces = self.outline(scan, rough, liver_hu)
         if np.count_nonzero(probability.array > 0.5) * probability.grid.voxel_ml < _MIN_LIVER_ML:
             return Prediction(None)
-        return Prediction(probability, bool(suspect), context, _MIN_CONFIDENCE, {"coarse": rough})
+        maps = {"coarse": rough}
+        return Prediction(probability, bool(suspect), context, _MIN_CONFIDENCE, maps, in_pieces)
 
     def locate(self, scan: Volume) -> tuple[Volume | None, float, Array]:
         """The coarse probability, the liver's median HU, and the turn from array to body axes."""
@@ -60,11 +63,14 @@ class Cascade:
         liver = main_parts(probability > 0.5, [0, -1])
         if np.count_nonzero(liver) * grid.voxel_ml < _MIN_LIVER_ML:
             return None, 0.0, pose
+        near = np.zeros_like(liver)
+        near[covered_box(grid, grid.cropped(bounding_box(liver) or ()), _LOBE_REACH_MM)] = True
+        liver |= detached_lobes(probability, liver, near)
         keep_only(probability, liver)
         return Volume(probability, grid.affine), float(np.median(hu[box][liver])), pose
 
-    def outline(self, scan: Volume, rough: Volume, liver_hu: float) -> tuple[Volume, Volume]:
-        """The fine probability in the liver's box, and the coarse one on the same grid."""
+    def outline(self, scan: Volume, rough: Volume, liver_hu: float) -> tuple[Volume, Volume, bool]:
+        """The fine and coarse probabilities in the liver's box, and whether a lobe lies apart."""
         space = respaced(scan.grid, self.settings.fine_spacing_mm)
         found = rough
         bias = float(np.interp(scan.spacing_mm[0], _THICK_MM, (0, self.settings.thick_bias)))
@@ -93,10 +99,12 @@ class Cascade:
                 _shift_log_odds(found.array, bias)
             ends = _scan_ends(covered_box(space, whole), space)
             liver = main_parts(found.array > 0.5, ends[0])
+            lobes = detached_lobes(found.array, liver, context.array[box])
+            liver |= lobes
             keep_only(found.array, liver)
             if not _spills(liver, ends):
                 break
-        return found, context.cropped(box)
+        return found, context.cropped(box), bool(lobes.any())
 
 
 def _shift_log_odds(probability: Array, bias: float) -> None:
