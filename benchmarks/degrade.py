@@ -71,6 +71,43 @@ def tumour(scan: Volume, mask: Volume, radius_mm: float, level_hu: float) -> Pai
     return _with(scan, scan.array + share * (level_hu + _noise(scan, 12) - scan.array)), mask
 
 
+def gas(scan: Volume, mask: Volume, radius_mm: float = 35) -> Pair:
+    """A cavity in the depth of the liver, under at least 5 mm of it."""
+    depth_mm = ndimage.distance_transform_edt(mask.array, mask.spacing_mm)
+    cavity = _ball(mask, np.unravel_index(depth_mm.argmax(), mask.shape), radius_mm)
+    return _with(scan, np.where(cavity & (depth_mm > 5), FLOOR_HU, scan.array)), mask
+
+
+def cysts(scan: Volume, mask: Volume, count: int = 60) -> Pair:
+    rng, box = np.random.default_rng(0), bounding_box(mask.array)
+    liver, fluid = mask.cropped(box), np.zeros(scan.shape, bool)
+    for centre in rng.choice(np.argwhere(liver.array), count):
+        fluid[box] |= _ball(liver, centre, rng.uniform(6, 24))
+    share = _soft(fluid & (mask.array > 0))
+    return _with(scan, scan.array + share * (8 + _noise(scan, 8) - scan.array)), mask
+
+
+def airless(scan: Volume, mask: Volume, level_hu: float) -> Pair:
+    """Fluid or solid lung in place of all air in the body behind the middle of the liver."""
+    air = ndimage.binary_opening(scan.array < FLOOR_HU + 10, np.ones((1, 3, 3)))
+    body = np.stack([ndimage.binary_fill_holes(~each) for each in air])
+    filled = ndimage.binary_dilation(air & body, iterations=2) & (scan.array < level_hu)
+    filled[:, : int(np.median(np.nonzero(mask.array)[1]))] = False
+    fill = np.random.default_rng(0).normal(level_hu, 12, scan.shape)
+    return _with(scan, np.where(filled, fill, scan.array)), mask
+
+
+def metal(scan: Volume, mask: Volume) -> Pair:
+    """Rays from the middle of the liver, through 24 mm of slices."""
+    offsets = zip(np.indices(scan.shape, sparse=True), np.nonzero(mask.array), strict=True)
+    z, y, x = (axis - np.median(at) for axis, at in offsets)
+    rays = np.random.default_rng(0).standard_normal(90)
+    streaks = np.interp(np.arctan2(y, x), np.linspace(-np.pi, np.pi, len(rays)), rays)
+    streaks *= np.minimum(6000 / (np.hypot(y, x) * scan.spacing_mm[1] + 10), 400)
+    struck = (np.abs(z) * scan.spacing_mm[0] < 12) & (scan.array > FLOOR_HU + 10)
+    return _with(scan, scan.array + streaks * struck), mask
+
+
 def _removed(scan: Volume, mask: Volume, region: Array) -> Pair:
     gone = region & (mask.array > 0)
     hu = scan.array + _soft(gone) * (-90 + _noise(scan, 12) - scan.array)
@@ -158,9 +195,16 @@ HARD: dict[str, Change] = {
     "Very bright liver, 190 HU": partial(liver_at, level_hu=190),
     "Necrotic tumour, 10 cm": partial(tumour, radius_mm=50, level_hu=25),
     "Embolised tumour, 8 cm": partial(tumour, radius_mm=40, level_hu=260),
+    "Gas in a lesion, 7 cm": gas,
+    "Sixty cysts": cysts,
     "Resected right lobe": resected,
     "Liver in two pieces": divided,
     "Ascites": ascites,
+    "Pleural effusions, no enhancement": chained(
+        partial(airless, level_hu=10), partial(faint, gain=0.2)
+    ),
+    "Solid lower lungs": partial(airless, level_hu=75),
+    "Metal streaks": metal,
     "Arms down": arms_down,
     "Rolled by 45°": partial(rolled, degrees=45),
     "Lying on one side": partial(rolled, degrees=90),

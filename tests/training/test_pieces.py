@@ -5,7 +5,7 @@ from scipy import ndimage
 from torch.nn import functional
 
 from hepar.methods.runtime import Network
-from hepar.training.augment import acquisition, anatomy, contrast
+from hepar.training.augment import acquisition, anatomy, complications, contrast
 from hepar.training.cache import Prepared, informative_surface
 from hepar.training.cascade.blocks import use_blocks
 from hepar.training.cascade.networks import FineNetwork
@@ -137,7 +137,38 @@ def test_a_resected_lobe_leaves_the_label_and_the_rest_stays(abdomen, seed):
     assert np.array_equal(patch.hu[same], scan[same])
 
 
-@pytest.mark.parametrize("change", [anatomy.add_tumours, contrast.shift_liver, anatomy.add_ascites])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_filled_lung_leaves_no_dark_line_and_the_liver_as_it_was(seed):
+    hu = torch.full((32, 32, 32), -160.0)
+    hu[:16], hu[16] = 100, -70
+    liver = (hu == 100).float()
+    patch = Patch(hu.clone(), liver.clone(), torch.ones(1), np.full(3, 1.5))
+    complications.fill_lung(patch, np.random.default_rng(seed))
+    assert patch.hu[16].median() > -20 and patch.hu[17:].median() > -20
+    assert torch.equal(patch.hu[:15], hu[:15]) and torch.equal(patch.liver, liver)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pocket_keeps_a_rim_of_liver(seed):
+    mask = np.linalg.norm(np.indices((64, 64, 64)) - 31.5, axis=0) < 28
+    liver = torch.tensor(mask).float()
+    patch = Patch(torch.full_like(liver, 100), liver, torch.ones(1), np.full(3, 1.5))
+    complications.add_pocket(patch, np.random.default_rng(seed))
+    dark = patch.hu.numpy() < 40
+    assert dark.any() and ndimage.binary_erosion(mask)[dark].all()
+    assert np.array_equal(patch.liver, mask)
+
+
+def test_streaks_cross_a_few_slices_and_leave_the_air(abdomen):
+    scan, _, patch = whole_patch(abdomen)
+    complications.add_streaks(patch, np.random.default_rng(0))
+    changed = patch.hu.numpy() != scan
+    assert 1 <= changed.any(axis=(1, 2)).sum() <= 13 and not changed[scan < -160].any()
+
+
+@pytest.mark.parametrize(
+    "change", [anatomy.add_tumours, contrast.shift_liver, complications.riddle, anatomy.add_ascites]
+)
 def test_a_change_stays_on_its_side_of_the_surface(abdomen, change):
     scan, mask, patch = whole_patch(abdomen)
     change(patch, np.random.default_rng(1))

@@ -22,6 +22,7 @@ _HASHED_IF_ON = (
     "distortion_share",
     "thick_share",
     "resection_share",
+    "complication_share",
     "thick_bias",
 )
 """Folders exist whose hashes lack these settings. Off, they must still name the same jobs."""

@@ -60,3 +60,9 @@ def lowered_resolution(field: Tensor, axis: int, width: float, phase: float = 0.
         return field
     down, up = down_and_up(field, axis, width, phase)
     return along_axis(field, up @ down, axis - 3)
+
+
+def blurred(field: Tensor, spacing_mm: Array, width_mm: float) -> Tensor:
+    for axis in range(3):
+        field = lowered_resolution(field, axis, width_mm / spacing_mm[axis])
+    return field

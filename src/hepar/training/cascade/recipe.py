@@ -31,6 +31,8 @@ class Recipe:
     """The share of fine patches that are sure to get slices of 5 to 11 mm."""
     resection_share: float = 0.0
     """The share of fine patches that lose a lobe."""
+    complication_share: float = 0.0
+    """The share of patches with an effusion, gas or fat in a lesion, many lesions, or streaks."""
     context_share: float = 0.0
     """The share of fine patches that come with a coarse probability. At 0, inference gives none."""
 

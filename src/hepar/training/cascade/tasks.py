@@ -13,6 +13,7 @@ from torch.nn import functional
 from hepar.methods.cascade.settings import Settings
 from hepar.training.augment import augment
 from hepar.training.augment.anatomy import add_ascites, make_head, resect
+from hepar.training.augment.complications import complicate
 from hepar.training.augment.contrast import vary_tissues
 from hepar.training.augment.fields import liver_level
 from hepar.training.cache import Prepared, by_liver, pick
@@ -77,6 +78,8 @@ class CascadeTask(ABC):
             add_ascites(patch, rng, lifts=True)
         if rng.random() < share:
             vary_tissues(patch, self.settings.window_hu, rng)
+        if rng.random() < self.recipe.complication_share:
+            complicate(patch, rng)
         return patch
 
     @property
