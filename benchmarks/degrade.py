@@ -166,6 +166,13 @@ def wrong_header(scan: Volume, mask: Volume, axes: tuple[int, ...]) -> Pair:
     )
 
 
+def transposed(scan: Volume, mask: Volume) -> Pair:
+    """The axes in reverse order, under a header that has the right spacings and no more."""
+    affine = scan.affine.copy()
+    affine[:3, :3] *= scan.spacing_mm[::-1] / scan.spacing_mm
+    return Volume(scan.array.T, affine), Volume(mask.array.T, affine)
+
+
 def part(scan: Volume, mask: Volume, low: float | None, high: float | None) -> Pair:
     """The slices between two shares of the liver's height; None keeps that end of the scan."""
     span = bounding_box(mask.array)[0]
@@ -211,6 +218,7 @@ HARD: dict[str, Change] = {
     "Header mirrored, or situs inversus": partial(wrong_header, axes=(2,)),
     "Header front to back": partial(wrong_header, axes=(1,)),
     "Header upside down": partial(wrong_header, axes=(0,)),
+    "Header with its axes in reverse order": transposed,
     "Upper half of the liver only": partial(part, low=0.5, high=None),
     "Upper quarter only": partial(part, low=0.75, high=None),
     "Lower half only": partial(part, low=None, high=0.5),

@@ -4,12 +4,14 @@ import torch
 from scipy import ndimage
 from torch.nn import functional
 
+from hepar.methods.cascade.settings import Settings
 from hepar.methods.runtime import Network
 from hepar.training.augment import acquisition, anatomy, complications, contrast
 from hepar.training.cache import Prepared, informative_surface
+from hepar.training.cascade import tasks
 from hepar.training.cascade.blocks import use_blocks
 from hepar.training.cascade.networks import FineNetwork
-from hepar.training.cascade.tasks import class_shares
+from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.unet import UNet, fold, unfold
 from hepar.training.export import to_onnx
 from hepar.training.muon import orthogonalised
@@ -39,7 +41,7 @@ def test_orthogonalised_keeps_the_singular_vectors(shape):
 
 def test_the_boundary_class_is_the_livers_outer_voxel(abdomen):
     liver = abdomen[1].array > 0
-    background, interior, boundary = class_shares(torch.tensor(liver).float(), 3)
+    background, interior, boundary = tasks.class_shares(torch.tensor(liver).float(), 3)
     assert np.array_equal(interior, ndimage.binary_erosion(liver, border_value=1))
     assert np.array_equal(interior + boundary, liver) and np.array_equal(background, ~liver)
 
@@ -53,14 +55,17 @@ def test_patches_prefer_the_busy_part_of_the_surface():
     assert np.all(points[:, 0] == 9) and np.mean(points[:, 2] >= 20) > 0.7
 
 
-def ramp_patch(folder, axis, pose, mm, rng, pulls=0):
-    """A patch of a scan whose values and labels count the voxels along `axis`."""
+def ramp(folder, axis, mm):
+    """A scan whose values and labels count the voxels along `axis`."""
     voxels = np.zeros((60, 60, 60), [("hu", "f2"), ("liver", "u1")])
     voxels["hu"] = voxels["liver"] = np.indices(voxels.shape)[axis]
     np.save(folder / "scan.npy", voxels)
-    spacing_mm, cpu = np.full(3, mm), torch.device("cpu")
-    scan = Prepared(folder / "scan.npy", "", spacing_mm, np.zeros((1, 3)))
-    return cut_patch(scan, np.full(3, 30), pose, (16,) * 3, spacing_mm, rng, cpu, pulls)
+    return Prepared(folder / "scan.npy", "", np.full(3, mm), np.full((1, 3), 30))
+
+
+def ramp_patch(folder, axis, pose, mm, rng, pulls=0):
+    scan, cpu = ramp(folder, axis, mm), torch.device("cpu")
+    return cut_patch(scan, np.full(3, 30), pose, (16,) * 3, scan.spacing_mm, rng, cpu, pulls)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -94,6 +99,18 @@ def test_a_patch_is_turned_by_its_pose_and_keeps_its_label(tmp_path, seed):
     slope = np.mean(np.gradient(patch.hu.numpy()), axis=(1, 2, 3))
     assert slope @ pose[seed % 3] / np.linalg.norm(slope) > 0.95
     assert torch.allclose(patch.hu, patch.liver * 255, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_swapped_patch_comes_with_its_pose(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(tasks, "augment", lambda *_: None)
+    task = tasks.CoarseTask(Settings(), Recipe(swap_share=1), torch.device("cpu"))
+    task.use([ramp(tmp_path, seed % 3, 20)])
+    hu, liver, _, pose = (part.numpy() for part in task.sample(np.random.default_rng(seed)))
+    slope = np.mean(np.gradient(hu), axis=(1, 2, 3))
+    assert hu.shape == Settings().coarse_patch and abs(pose[0, 0]) < 0.5
+    assert slope @ pose[seed % 3] / np.linalg.norm(slope) > 0.95
+    assert np.allclose(hu, liver * 255, atol=1e-3)
 
 
 def whole_patch(abdomen):

@@ -23,6 +23,7 @@ _HASHED_IF_ON = (
     "thick_share",
     "resection_share",
     "complication_share",
+    "swap_share",
     "thick_bias",
 )
 """Folders exist whose hashes lack these settings. Off, they must still name the same jobs."""

@@ -33,6 +33,8 @@ class Recipe:
     """The share of fine patches that lose a lobe."""
     complication_share: float = 0.0
     """The share of patches with an effusion, gas or fat in a lesion, many lesions, or streaks."""
+    swap_share: float = 0.0
+    """The share of coarse patches whose head-to-foot axis changes places with another."""
     context_share: float = 0.0
     """The share of fine patches that come with a coarse probability. At 0, inference gives none."""
 

@@ -113,12 +113,18 @@ class CoarseTask(CascadeTask):
         else:
             centre = rng.uniform([0, 0.25, 0.25], [1, 0.75, 0.75]) * scan.voxels.shape
         pose = any_pose(rng) if rng.random() < _ANY_POSE_SHARE else small_turn(rng)
-        shape, spacing_mm = self.settings.coarse_patch, self.settings.coarse_spacing_mm
+        # A swap comes last, so that thick slices and the scan's ends still lie along the body.
+        swap = [0, 1, 2]
+        if rng.random() < self.recipe.swap_share:
+            swap = [[1, 0, 2], [2, 1, 0]][rng.integers(2)]
+        shape = tuple(self.settings.coarse_patch[axis] for axis in swap)
+        spacing_mm = tuple(self.settings.coarse_spacing_mm[axis] for axis in swap)
         patch = self.cut(scan, centre, pose, shape, spacing_mm, rng)
         if rng.random() < _HEAD_SHARE:
             make_head(patch, rng)
         augment(patch, self.settings.window_hu, rng)
-        return patch.hu, patch.liver, patch.scanned, torch.tensor(pose, dtype=torch.float32)
+        fields = (field.permute(swap) for field in (patch.hu, patch.liver, patch.scanned))
+        return *fields, torch.tensor(pose[:, swap], dtype=torch.float32)
 
     def loss(self, *batch: Tensor) -> Tensor:
         hu, liver, scanned, pose = batch
