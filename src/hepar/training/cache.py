@@ -44,11 +44,13 @@ class Prepared:
     spacing_mm: Array
     surface: Array
     """Points on the liver's surface, drawn in proportion to the image's entropy around them."""
+    span: tuple[int, int | None] = (0, None)
+    """The slices of the file that make up the scan."""
 
     @property
     def voxels(self) -> Array:
         """A memory map with the fields `hu` and `liver` (the voxel's share of liver, of 255)."""
-        return np.load(self.path, mmap_mode="r")
+        return np.load(self.path, mmap_mode="r")[slice(*self.span)]
 
     def volumes(self) -> tuple[Volume, Volume]:
         """The scan, and each voxel's share of liver, of 255."""

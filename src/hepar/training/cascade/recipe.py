@@ -33,6 +33,8 @@ class Recipe:
     """The share of fine patches that lose a lobe."""
     complication_share: float = 0.0
     """The share of patches with an effusion, gas or fat in a lesion, many lesions, or streaks."""
+    beyond_share: float = 0.0
+    """The share of coarse patches from a scan cut down to its chest or its lower abdomen."""
     swap_share: float = 0.0
     """The share of coarse patches whose head-to-foot axis changes places with another."""
     context_share: float = 0.0

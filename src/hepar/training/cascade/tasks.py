@@ -17,6 +17,7 @@ from hepar.training.augment.complications import complicate
 from hepar.training.augment.contrast import vary_tissues
 from hepar.training.augment.fields import liver_level
 from hepar.training.cache import Prepared, by_liver, pick
+from hepar.training.cascade.beyond import beyond_liver
 from hepar.training.cascade.blocks import use_blocks
 from hepar.training.cascade.centres import LookAlikes, at_left_lobe, near_liver
 from hepar.training.cascade.context import imitate_coarse
@@ -106,12 +107,7 @@ class CoarseTask(CascadeTask):
         return self.recipe.coarse_batch
 
     def sample(self, rng: Generator) -> tuple[Tensor, ...]:
-        negative = self.negatives and rng.random() < _NEGATIVE_SHARE
-        scan = pick(self.negatives if negative else self.livers, rng)
-        if not negative and rng.random() < 0.65:
-            centre = rng.choice(scan.surface) + rng.normal(0, 25, 3) / scan.spacing_mm
-        else:
-            centre = rng.uniform([0, 0.25, 0.25], [1, 0.75, 0.75]) * scan.voxels.shape
+        scan, centre = self._place(rng)
         pose = any_pose(rng) if rng.random() < _ANY_POSE_SHARE else small_turn(rng)
         # A swap comes last, so that thick slices and the scan's ends still lie along the body.
         swap = [0, 1, 2]
@@ -138,6 +134,16 @@ class CoarseTask(CascadeTask):
             + dice_loss(logits.sigmoid() * scanned, liver * scanned)
             + 0.5 * weighted_mean(pose_error, votes)
         )
+
+    def _place(self, rng: Generator) -> tuple[Prepared, Array]:
+        """A scan, and the index in it on which to centre a patch."""
+        if rng.random() < self.recipe.beyond_share and (scan := beyond_liver(self.livers, rng)):
+            return scan, rng.uniform([0.4, 0.35, 0.35], [0.6, 0.65, 0.65]) * scan.voxels.shape
+        negative = self.negatives and rng.random() < _NEGATIVE_SHARE
+        scan = pick(self.negatives if negative else self.livers, rng)
+        if not negative and rng.random() < 0.65:
+            return scan, rng.choice(scan.surface) + rng.normal(0, 25, 3) / scan.spacing_mm
+        return scan, rng.uniform([0, 0.25, 0.25], [1, 0.75, 0.75]) * scan.voxels.shape
 
 
 class FineTask(CascadeTask):
