@@ -7,12 +7,13 @@ To calibrate, use a model that did not train on the split, and add --breaking.
 
 import argparse
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 from accuracy import labelled
-from degrade import BREAKING, HARD
+from degrade import BREAKING, HARD, faint
 
 import hepar
 from hepar.io.tables import write_table
@@ -34,7 +35,7 @@ def main() -> None:
     rows, negatives = [], defaultdict(list)
     for case, scan, mask in labelled(arguments.data, arguments.split):
         scan, mask = scan.upright(), mask.upright()
-        for name, part in liver_free_parts(scan, mask).items():
+        for name, part in liver_free_parts(scan, mask):
             negatives[name].append(segmenter(part).status)
         for name, change in changes.items():
             changed, true = change(scan, mask)
@@ -58,19 +59,19 @@ def main() -> None:
     )
 
 
-def liver_free_parts(scan: hepar.Volume, mask: hepar.Volume) -> dict[str, hepar.Volume]:
-    """What lies 15 mm or more below and above the liver, where that is 40 mm or more."""
+def liver_free_parts(scan: hepar.Volume, mask: hepar.Volume) -> Iterator[tuple[str, hepar.Volume]]:
+    """What lies 5, 15 and 40 mm or more from the liver, with and without enhancement."""
     span, step_mm = bounding_box(mask.array)[0], scan.spacing_mm[0]
-    gap = round(15 / step_mm)
-    parts = {
-        "Abdomen and pelvis below the liver": (0, span.start - gap),
-        "Chest above the liver": (span.stop + gap, scan.shape[0]),
-    }
-    return {
-        name: scan.cropped((slice(start, stop), slice(None), slice(None)))
-        for name, (start, stop) in parts.items()
-        if (stop - start) * step_mm >= 40
-    }
+    for gap_mm in (5, 15, 40):
+        gap = round(gap_mm / step_mm)
+        for name, start, stop in (
+            ("Abdomen and pelvis below the liver", 0, span.start - gap),
+            ("Chest above the liver", span.stop + gap, scan.shape[0]),
+        ):
+            if (stop - start) * step_mm >= 25:
+                part = scan.cropped((slice(start, stop), slice(None), slice(None)))
+                yield name, part
+                yield name, faint(part, mask, gain=0.2)[0]
 
 
 def show_changes(rows: list[dict]) -> None:
