@@ -50,7 +50,9 @@ def main() -> None:
         segmenter = hepar.Segmenter(model=model, threads=1)
         show(name, [hepar.evaluate(segmenter(scan).mask, true) for _, scan, true in cases])
     cascade = Cascade(folder / "0.hepar", 1, "cpu")
-    rough = [on_scan_grid(cascade.locate(scan.upright())[0], scan, 0.5) for _, scan, _ in cases]
+    rough = [
+        on_scan_grid(cascade.locate(scan.upright()).probability, scan, 0.5) for _, scan, _ in cases
+    ]
     show(
         "Coarse network alone", [hepar.evaluate(m, c[2]) for m, c in zip(rough, cases, strict=True)]
     )

@@ -41,9 +41,9 @@ def main(path: Path, out: Path, floor: bool) -> None:
         threadpool_limits(1)
         cascade = load(None, available_cpus(), "cpu")
     with stage("coarse network, with resampling"):
-        rough, liver_hu, _ = cascade.locate(scan.upright())
+        seen = cascade.locate(scan.upright())
     with stage("fine network, with resampling"):
-        probability, context, _ = cascade.outline(scan.upright(), rough, liver_hu)
+        probability, context, _ = cascade.outline(seen.scan, seen)
     with stage("mask on the scan's grid, and checks"):
         mask = on_scan_grid(probability, scan, 0.5, cascade.threads)
         review(scan, mask, Prediction(probability, second_opinion=context))

@@ -7,12 +7,13 @@ import numpy as np
 
 from hepar.errors import InputError
 from hepar.methods import Prediction
+from hepar.methods.cascade.pose import Sighting, along_the_body, turned_to_pose
 from hepar.methods.cascade.settings import GRAPHS, STRIDE, Settings
 from hepar.methods.modelfile import read_model
 from hepar.methods.parts import detached_lobes, keep_only, main_parts
 from hepar.methods.runtime import Network
 from hepar.resample import covered_box, padded, resample, respaced
-from hepar.volume import Array, Box, Grid, Volume, bounding_box, nearest_axes
+from hepar.volume import Array, Box, Grid, Volume, bounding_box
 
 PACKAGED_MODEL = Path(__file__).with_name("cascade.hepar")
 
@@ -26,8 +27,6 @@ _MARGINS_MM = (15.0, 30.0, 30.0)
 # Both measured on scans that the model had not trained on; docs/model-card.md has the method.
 _MIN_CONFIDENCE = 0.91
 _VOLUME_ERROR_PERCENT = 7.0
-_POSE_EVIDENCE = 0.7
-"""How much better than the header's a pose must fit. A sure mirroring fits better by 2."""
 
 
 class Cascade:
@@ -39,22 +38,19 @@ class Cascade:
         self.volume_error_percent = _VOLUME_ERROR_PERCENT if model == PACKAGED_MODEL else None
 
     def predict(self, scan: Volume) -> Prediction:
-        scan = scan.upright()
-        rough, liver_hu, pose = self.locate(scan)
-        if rough is None:
+        first = self.locate(scan.upright())
+        if first is None:
             return Prediction(None)
-        axes, flips = nearest_axes(pose.T)
-        suspect = np.abs(pose[range(3), axes]).sum() - np.trace(pose) > _POSE_EVIDENCE
-        if suspect:
-            scan = scan.reordered(axes, flips)
-        probability, context, in_pieces = self.outline(scan, rough, liver_hu)
+        seen = along_the_body(first, self.locate)
+        turned = turned_to_pose(seen)
+        probability, context, in_pieces = self.outline(turned or seen.scan, seen)
         if np.count_nonzero(probability.array > 0.5) * probability.grid.voxel_ml < _MIN_LIVER_ML:
             return Prediction(None)
-        maps = {"coarse": rough}
-        return Prediction(probability, bool(suspect), context, _MIN_CONFIDENCE, maps, in_pieces)
+        suspect, maps = seen is not first or turned is not None, {"coarse": seen.probability}
+        return Prediction(probability, suspect, context, _MIN_CONFIDENCE, maps, in_pieces)
 
-    def locate(self, scan: Volume) -> tuple[Volume | None, float, Array]:
-        """The coarse probability, the liver's median HU, and the turn from array to body axes."""
+    def locate(self, scan: Volume) -> Sighting | None:
+        """What the coarse network makes of `scan`, if it finds a liver."""
         grid = respaced(scan.grid, self.settings.coarse_spacing_mm)
         whole, box = padded(grid, self.settings.coarse_patch, STRIDE)
         hu = resample(scan, whole, self.settings.window_hu, self.threads).array
@@ -62,17 +58,18 @@ class Cascade:
         probability = probability[box]
         liver = main_parts(probability > 0.5, [0, -1])
         if np.count_nonzero(liver) * grid.voxel_ml < _MIN_LIVER_ML:
-            return None, 0.0, pose
+            return None
         near = np.zeros_like(liver)
         near[covered_box(grid, grid.cropped(bounding_box(liver) or ()), _LOBE_REACH_MM)] = True
         liver |= detached_lobes(probability, liver, near)
         keep_only(probability, liver)
-        return Volume(probability, grid.affine), float(np.median(hu[box][liver])), pose
+        liver_hu = float(np.median(hu[box][liver]))
+        return Sighting(scan, Volume(probability, grid.affine), liver_hu, pose)
 
-    def outline(self, scan: Volume, rough: Volume, liver_hu: float) -> tuple[Volume, Volume, bool]:
+    def outline(self, scan: Volume, seen: Sighting) -> tuple[Volume, Volume, bool]:
         """The fine and coarse probabilities in the liver's box, and whether a lobe lies apart."""
         space = respaced(scan.grid, self.settings.fine_spacing_mm)
-        found = rough
+        found = seen.probability
         bias = float(np.interp(scan.spacing_mm[0], _THICK_MM, (0, self.settings.thick_bias)))
         for margin_mm in _MARGINS_MM:
             region = found.grid.cropped(bounding_box(found.array > 0.5) or ())
@@ -87,10 +84,10 @@ class Cascade:
                     "the scan's header."
                 )
             hu = resample(scan, whole, self.settings.window_hu, self.threads)
-            context = resample(rough, whole)
+            context = resample(seen.probability, whole)
             (output,) = self.fine(
                 hu=hu.array[None],
-                liver_hu=np.full(1, liver_hu, np.float32),
+                liver_hu=np.full(1, seen.liver_hu, np.float32),
                 context=context.array[None],
             )
             box = covered_box(whole, space)
