@@ -108,6 +108,14 @@ def metal(scan: Volume, mask: Volume) -> Pair:
     return _with(scan, scan.array + streaks * struck), mask
 
 
+def with_mass(scan: Volume, level_hu: float) -> Volume:
+    """A 10 cm ball, like a full bladder or a fibroid, in the lower part of a scan."""
+    k = int(0.3 * scan.shape[0])
+    middle = np.median(np.argwhere(scan.array[k] > -120), axis=0)
+    ball = _ball(scan, np.array([k, middle[0] - 22 / scan.spacing_mm[1], middle[1]]), 50)
+    return _with(scan, np.where(ball, level_hu + _noise(scan, 8), scan.array))
+
+
 def _removed(scan: Volume, mask: Volume, region: Array) -> Pair:
     gone = region & (mask.array > 0)
     hu = scan.array + _soft(gone) * (-90 + _noise(scan, 12) - scan.array)

@@ -176,6 +176,17 @@ def test_a_pocket_keeps_a_rim_of_liver(seed):
     assert np.array_equal(patch.liver, mask)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mass_lies_in_the_body_and_is_not_liver(seed):
+    hu = torch.full((48, 64, 64), -160.0)
+    hu[:, 12:52, 12:52] = -90
+    patch = Patch(hu.clone(), torch.zeros_like(hu), torch.ones(1), np.full(3, 5.0))
+    anatomy.add_mass(patch, np.random.default_rng(seed))
+    changed = patch.hu != hu
+    assert changed.sum() > 200 and patch.hu[changed].median() > -30
+    assert torch.all(hu[changed] == -90) and not patch.liver.any()
+
+
 def test_streaks_cross_a_few_slices_and_leave_the_air(abdomen):
     scan, _, patch = whole_patch(abdomen)
     complications.add_streaks(patch, np.random.default_rng(0))

@@ -24,6 +24,7 @@ _HASHED_IF_ON = (
     "resection_share",
     "complication_share",
     "beyond_share",
+    "mass_share",
     "swap_share",
     "thick_bias",
 )

@@ -74,6 +74,22 @@ def add_neighbour(patch: Patch, rng: Generator) -> None:
     patch.liver = patch.liver * (1 - share)
 
 
+def add_mass(patch: Patch, rng: Generator) -> None:
+    """A full bladder, a fibroid or bowel with contrast in it, for a patch that has no liver."""
+    body = (patch.hu > -140).float()
+    for axis in range(3):
+        body = lowered_resolution(body, axis, 60 / patch.spacing_mm[axis], rng.random())
+    centre = random_voxel((body > 0.9) & (patch.scanned > 0), rng)
+    if centre is None:
+        return
+    depth = blob(patch.hu, patch.spacing_mm, centre, rng.uniform(25, 70), rng)
+    texture = smooth_noise(patch.hu, patch.spacing_mm, rng.uniform(8, 25), rng)
+    mass = rng.uniform(0, 150) + rng.uniform(0, 10) * texture
+    if rng.random() < 0.35:
+        mass = rng.uniform(150, 350) - rng.uniform(0, 250) * texture.clamp(0, 1)
+    patch.hu = torch.lerp(patch.hu, mass, (depth / 4 + 0.5).clamp(0, 1) * (patch.hu > -140))
+
+
 def resect(patch: Patch, rng: Generator, lobe: bool = False) -> None:
     """Take a piece off the liver, and leave fat with loops of bowel in its place.
 

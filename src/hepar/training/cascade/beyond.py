@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from hepar.training.cache import Prepared, pick
 
-_CHEST_SHARE = 0.65
+_CHEST_SHARE = 0.5
 _GAP_MM = (-25.0, 30.0)
 """From the liver to the scan's end. Under 0 the liver's tip stays, so that it is still found."""
 _LENGTH_MM = (20.0, 300.0)

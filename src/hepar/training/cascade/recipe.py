@@ -35,6 +35,8 @@ class Recipe:
     """The share of patches with an effusion, gas or fat in a lesion, many lesions, or streaks."""
     beyond_share: float = 0.0
     """The share of coarse patches from a scan cut down to its chest or its lower abdomen."""
+    mass_share: float = 0.0
+    """The share of coarse patches without liver that get a mass which might pass for one."""
     swap_share: float = 0.0
     """The share of coarse patches whose head-to-foot axis changes places with another."""
     context_share: float = 0.0

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from hepar.methods.cascade.settings import Settings
 from hepar.training.augment import augment
-from hepar.training.augment.anatomy import add_ascites, make_head, resect
+from hepar.training.augment.anatomy import add_ascites, add_mass, make_head, resect
 from hepar.training.augment.complications import complicate
 from hepar.training.augment.contrast import vary_tissues
 from hepar.training.augment.fields import liver_level
@@ -118,6 +118,8 @@ class CoarseTask(CascadeTask):
         patch = self.cut(scan, centre, pose, shape, spacing_mm, rng)
         if rng.random() < _HEAD_SHARE:
             make_head(patch, rng)
+        elif rng.random() < self.recipe.mass_share and not patch.liver.any():
+            add_mass(patch, rng)
         augment(patch, self.settings.window_hu, rng)
         fields = (field.permute(swap) for field in (patch.hu, patch.liver, patch.scanned))
         return *fields, torch.tensor(pose[:, swap], dtype=torch.float32)
