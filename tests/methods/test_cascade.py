@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from support.geometry import ORDERS, dice, stored_as
 
 import hepar
@@ -80,6 +81,46 @@ def test_the_thick_bias_acts_on_thick_slices_alone(
 def test_limbs_hold_no_liver(segmenter, data):
     statuses = [segmenter(path).status for path in (data / "no_liver" / "images").iterdir()]
     assert statuses == ["no_liver"] * 14
+
+
+def test_a_heart_alone_is_no_mirrored_liver(segmenter, data):
+    scan = hepar.load(data / "train/images/lits_004.nii.gz").upright()
+    liver = hepar.load_mask(data / "train/labels/lits_004.nii.gz").upright()
+    above = np.nonzero(liver.array)[0].max() + 1 + round(5 / scan.spacing_mm[0])
+    assert segmenter(scan.cropped(np.s_[above:, :, :])).status == "no_liver"
+
+
+def ball(volume, centre, radius_mm):
+    offsets = zip(np.indices(volume.shape, sparse=True), centre, volume.spacing_mm, strict=True)
+    return sum(((axis - at) * mm) ** 2 for axis, at, mm in offsets) < radius_mm**2
+
+
+@pytest.mark.parametrize("level_hu", [110, 240])
+def test_a_full_bladder_is_no_liver(segmenter, real, level_hu):
+    scan, reference = (volume.upright() for volume in real)
+    pelvis = scan.cropped(np.s_[: np.nonzero(reference.array)[0].min() - 8, :, :])
+    k = pelvis.shape[0] // 3
+    centre = [k, *np.median(np.argwhere(pelvis.array[k] > -120), axis=0) - [15, 0]]
+    hu = np.where(ball(pelvis, centre, 50), level_hu, pelvis.array)
+    assert segmenter(Volume(hu, pelvis.affine)).status == "no_liver"
+
+
+def test_gas_in_a_lesion_stays_in_the_mask(segmenter, real):
+    scan, reference = real
+    depth_mm = ndimage.distance_transform_edt(reference.array, scan.spacing_mm)
+    gas = ball(scan, np.unravel_index(depth_mm.argmax(), scan.shape), 35) & (depth_mm > 5)
+    mask = segmenter(Volume(np.where(gas, -1000, scan.array), scan.affine)).mask
+    assert mask.array[gas].mean() > 0.95
+
+
+@pytest.mark.parametrize("axes", [(0, 2, 1), (1, 2, 0), (2, 0, 1), (2, 1, 0)])
+def test_swapped_axes_are_flagged_and_the_voxels_are_right(segmenter, real, axes):
+    scan, reference = real
+    affine = scan.affine.copy()
+    affine[:3, :3] *= scan.spacing_mm[list(axes)] / scan.spacing_mm
+    result = segmenter(Volume(scan.array.transpose(axes), affine))
+    assert result.flags == ["orientation_suspect"]
+    assert dice(result.mask, reference.array.transpose(axes)) > 0.95
 
 
 @pytest.mark.parametrize("axis", range(3))
