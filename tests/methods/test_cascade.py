@@ -55,7 +55,7 @@ def test_accuracy_on_real_scans(segmenter, data, split, mean):
 
 def test_accuracy_on_the_chaos_series(segmenter, data):
     mask = segmenter(data / "dicom" / "chaos_03.zip").mask
-    assert hepar.evaluate(mask, data / "dicom" / "chaos_03_liver.nii.gz").dice > 0.965
+    assert hepar.evaluate(mask, data / "dicom" / "chaos_03_liver.nii.gz").dice > 0.967
 
 
 def test_thick_slices_keep_the_volume(segmenter, data):
