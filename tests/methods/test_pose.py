@@ -17,11 +17,12 @@ def sighting(scan, axial, voxels=100):
     [
         ((-1.0,), (1.0,), (1.1,), (2, 3, 4)),
         ((0.1,), (-1.0,), (0.2,), (3, 2, 4)),
-        ((0.6,), None, (1.0,), (4, 3, 2)),
+        ((0.45,), None, (1.0,), (4, 3, 2)),
         ((0.5,), (0.6,), (0.1,), (2, 3, 4)),
+        ((0.73,), (0.96,), None, (2, 3, 4)),
         ((0.5,), (1.0, 30), None, (2, 3, 4)),
     ],
-    ids=["upside down", "coronal", "sagittal", "none is sure", "a scrap in another view"],
+    ids=["upside down", "coronal", "sagittal", "none is sure", "little better", "only a scrap"],
 )
 def test_another_view_wins_only_if_it_is_axial_and_finds_the_liver(first, second, third, shape):
     def locate(scan):

@@ -10,8 +10,9 @@ from hepar.volume import Array, Volume, nearest_axes
 _EVIDENCE = 0.7
 """How much better than the header's a pose must fit. A sure mirroring fits better by 2."""
 _MIN_AXIAL = 0.75
-_MIN_VOLUME_SHARE = 0.75
-"""Of the liver first seen. A model that never trained on swaps finds less in a wrong view."""
+# A model that never trained on swaps calls any view axial. These two keep it to the header's.
+_MIN_AXIAL_GAIN = 0.4
+_MIN_VOLUME_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,8 @@ def along_the_body(first: Sighting, locate: Callable[[Volume], Sighting | None])
         return first
     others = (locate(first.scan.reordered(axes, (False,) * 3)) for axes in ((1, 0, 2), (2, 1, 0)))
     least_ml = _MIN_VOLUME_SHARE * first.volume_ml
-    fitting = (s for s in others if s and s.axial >= _MIN_AXIAL and s.volume_ml >= least_ml)
+    least_axial = max(_MIN_AXIAL, first.axial + _MIN_AXIAL_GAIN)
+    fitting = (s for s in others if s and s.axial >= least_axial and s.volume_ml >= least_ml)
     return max(fitting, key=lambda seen: seen.axial, default=first)
 
 
