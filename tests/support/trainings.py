@@ -15,11 +15,11 @@ def interrupt_third_step(monkeypatch):
 
     step, steps = loop.Trainer._step, []
 
-    def interrupted(trainer, spent):
+    def interrupted(trainer, *given):
         steps.append(trainer.state.step)
         if len(steps) == 3:
             raise KeyboardInterrupt
-        return step(trainer, spent)
+        return step(trainer, *given)
 
     monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
     monkeypatch.setattr(loop.Trainer, "_step", interrupted)

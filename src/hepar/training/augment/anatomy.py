@@ -8,6 +8,7 @@ from torch import Tensor
 
 from hepar.training.augment.fields import (
     blob,
+    blurred,
     liver_level,
     lowered_resolution,
     radius_from,
@@ -76,9 +77,7 @@ def add_neighbour(patch: Patch, rng: Generator) -> None:
 
 def add_mass(patch: Patch, rng: Generator) -> None:
     """A full bladder, a fibroid or bowel with contrast in it, for a patch that has no liver."""
-    body = (patch.hu > -140).float()
-    for axis in range(3):
-        body = lowered_resolution(body, axis, 60 / patch.spacing_mm[axis], rng.random())
+    body = blurred((patch.hu > -140).float(), patch.spacing_mm, 60)
     centre = random_voxel((body > 0.9) & (patch.scanned > 0), rng)
     if centre is None:
         return

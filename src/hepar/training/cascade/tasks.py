@@ -1,4 +1,4 @@
-"""What each network of the cascade sees in training, and how it is scored."""
+"""Each network of the cascade with its samples, its loss and its export."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -11,118 +11,51 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hepar.methods.cascade.settings import Settings
-from hepar.training.augment import augment
-from hepar.training.augment.anatomy import add_ascites, add_mass, make_head, resect
-from hepar.training.augment.complications import complicate
-from hepar.training.augment.contrast import vary_tissues
-from hepar.training.augment.fields import liver_level
-from hepar.training.cache import Prepared, by_liver, pick
-from hepar.training.cascade.beyond import beyond_liver
 from hepar.training.cascade.blocks import use_blocks
-from hepar.training.cascade.centres import LookAlikes, at_left_lobe, near_liver
-from hepar.training.cascade.context import imitate_coarse
 from hepar.training.cascade.networks import CoarseNetwork, FineNetwork
 from hepar.training.cascade.recipe import Recipe
+from hepar.training.cascade.samples import CoarseSamples, FineSamples, Samples
 from hepar.training.cascade.unet import fold
 from hepar.training.export import to_onnx
+from hepar.training.feed import Batch
 from hepar.training.losses import dice_loss, weighted_mean
-from hepar.training.patches import Patch, any_pose, cut_patch, small_turn, wide_turn
-from hepar.volume import Array
 
-_NEGATIVE_SHARE = 0.12
-_HEAD_SHARE = 0.02
-_ANY_POSE_SHARE = 0.55
 _EXPORT_EXAMPLES = 16
 
 
 class CascadeTask(ABC):
-    network: CoarseNetwork | FineNetwork
     inputs: tuple[str, ...]
     """The names of the network's inputs, with which each sample starts."""
     outputs: tuple[str, ...]
 
-    def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
-        self.settings, self.recipe, self.device = settings, recipe, device
-        self.livers: list[Prepared] = []
-        self.negatives: list[Prepared] = []
-
-    def use(self, scans: list[Prepared]) -> None:
-        self.livers, self.negatives = by_liver(scans)
+    def __init__(self, network: nn.Module, samples: Samples, device: torch.device) -> None:
+        layout: dict[str, Any] = {"memory_format": torch.channels_last_3d}
+        self.network: Any = network.to(device, **layout)
+        self.samples, self.device = samples, device
 
     def export(self) -> bytes:
         rng = np.random.default_rng(0)
-        samples = (self.sample(rng) for _ in range(_EXPORT_EXAMPLES))
+        samples = (self.samples.sample(rng) for _ in range(_EXPORT_EXAMPLES))
         examples = [
             {n: part[None] for n, part in zip(self.inputs, s, strict=False)} for s in samples
         ]
-        network = copy.deepcopy(self.network).eval()
+        network = copy.deepcopy(self.network).cpu().eval()
         use_blocks(network.unet)
         return to_onnx(network, examples, list(self.outputs))
 
-    def batch(self, rng: Generator) -> tuple[Tensor, ...]:
-        samples = [self.sample(rng) for _ in range(self.batch_size)]
-        return tuple(torch.stack(part).to(self.device) for part in zip(*samples, strict=True))
-
-    def cut(
-        self,
-        scan: Prepared,
-        centre: Array,
-        pose: Array,
-        shape: tuple[int, ...],
-        spacing_mm: tuple[float, ...],
-        rng: Generator,
-    ) -> Patch:
-        share = self.recipe.distortion_share
-        pulls = int(rng.integers(2, 6)) if rng.random() < share else 0
-        patch = cut_patch(scan, centre, pose, shape, np.array(spacing_mm), rng, self.device, pulls)
-        if rng.random() < 0.14 * share:
-            add_ascites(patch, rng, lifts=True)
-        if rng.random() < share:
-            vary_tissues(patch, self.settings.window_hu, rng)
-        if rng.random() < self.recipe.complication_share:
-            complicate(patch, rng)
-        return patch
-
-    @property
-    @abstractmethod
-    def batch_size(self) -> int: ...
-
-    @abstractmethod
-    def sample(self, rng: Generator) -> tuple[Tensor, ...]: ...
+    def batch(self, rng: Generator) -> Batch:
+        return tuple(part.to(self.device) for part in self.samples.batch(rng))
 
     @abstractmethod
     def loss(self, *batch: Tensor) -> Tensor: ...
 
 
 class CoarseTask(CascadeTask):
-    network: CoarseNetwork
     inputs, outputs = ("hu",), ("probability", "pose")
 
     def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
-        super().__init__(settings, recipe, device)
-        self.network = _placed(CoarseNetwork(recipe.coarse_widths), device)
-
-    @property
-    def batch_size(self) -> int:
-        return self.recipe.coarse_batch
-
-    def sample(self, rng: Generator) -> tuple[Tensor, ...]:
-        scan, centre = self._place(rng)
-        pose = any_pose(rng) if rng.random() < _ANY_POSE_SHARE else small_turn(rng)
-        # A swap comes last, so that thick slices and the scan's ends still lie along the body.
-        swap = [0, 1, 2]
-        if rng.random() < self.recipe.swap_share:
-            swap = [[1, 0, 2], [2, 1, 0]][rng.integers(2)]
-        shape = tuple(self.settings.coarse_patch[axis] for axis in swap)
-        spacing_mm = tuple(self.settings.coarse_spacing_mm[axis] for axis in swap)
-        patch = self.cut(scan, centre, pose, shape, spacing_mm, rng)
-        if rng.random() < _HEAD_SHARE:
-            make_head(patch, rng)
-        elif rng.random() < self.recipe.mass_share and not patch.liver.any():
-            add_mass(patch, rng)
-        augment(patch, self.settings.window_hu, rng)
-        fields = (field.permute(swap) for field in (patch.hu, patch.liver, patch.scanned))
-        return *fields, torch.tensor(pose[:, swap], dtype=torch.float32)
+        network = CoarseNetwork(recipe.coarse_widths)
+        super().__init__(network, CoarseSamples(settings, recipe), device)
 
     def loss(self, *batch: Tensor) -> Tensor:
         hu, liver, scanned, pose = batch
@@ -137,71 +70,27 @@ class CoarseTask(CascadeTask):
             + 0.5 * weighted_mean(pose_error, votes)
         )
 
-    def _place(self, rng: Generator) -> tuple[Prepared, Array]:
-        """A scan, and the index in it on which to centre a patch."""
-        if rng.random() < self.recipe.beyond_share and (scan := beyond_liver(self.livers, rng)):
-            return scan, rng.uniform([0.4, 0.35, 0.35], [0.6, 0.65, 0.65]) * scan.voxels.shape
-        negative = self.negatives and rng.random() < _NEGATIVE_SHARE
-        scan = pick(self.negatives if negative else self.livers, rng)
-        if not negative and rng.random() < 0.65:
-            return scan, rng.choice(scan.surface) + rng.normal(0, 25, 3) / scan.spacing_mm
-        return scan, rng.uniform([0, 0.25, 0.25], [1, 0.75, 0.75]) * scan.voxels.shape
-
 
 class FineTask(CascadeTask):
-    network: FineNetwork
     inputs, outputs = ("hu", "liver_hu", "context"), ("probability",)
 
     def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
-        super().__init__(settings, recipe, device)
-        network = FineNetwork(recipe.fine_widths, recipe.classes, recipe.context_share > 0)
-        self.network = _placed(network, device)
-        self._look_alikes = LookAlikes()
-
-    @property
-    def batch_size(self) -> int:
-        return self.recipe.fine_batch
-
-    def sample(self, rng: Generator) -> tuple[Tensor, ...]:
-        scan = pick(self.livers, rng)
-        shape, spacing_mm = self.settings.fine_patch, self.settings.fine_spacing_mm
-        pose = (
-            wide_turn(rng) if rng.random() < self.recipe.distortion_share / 3 else small_turn(rng)
+        network = FineNetwork(
+            recipe.fine_widths, recipe.classes, recipe.context_share > 0, recipe.extra_blocks
         )
-        patch = self.cut(scan, self._centre(scan, rng), pose, shape, spacing_mm, rng)
-        if rng.random() < self.recipe.resection_share:
-            resect(patch, rng, lobe=True)
-        augment(patch, self.settings.window_hu, rng, rng.random() < self.recipe.thick_share)
-        if rng.random() < self.recipe.context_share:
-            context = imitate_coarse(patch, rng)
-        else:
-            context = torch.full_like(patch.hu, 0.5)
-        # With no liver in view, the hardest case is that it matches whatever lies in the middle.
-        middle = patch.hu[tuple(slice(3 * n // 8, 5 * n // 8, 2) for n in shape)].median()
-        level = liver_level(patch, otherwise=max(float(middle), 20) + rng.normal(0, 15))
-        liver_hu = torch.tensor(level + rng.normal(0, 5), dtype=torch.float32)
-        return patch.hu, liver_hu, context, patch.liver, patch.scanned
+        super().__init__(network, FineSamples(settings, recipe, device), device)
+        self.classes = recipe.classes
 
     def loss(self, *batch: Tensor) -> Tensor:
         hu, liver_hu, context, liver, scanned = batch
         logs = self.network.raw(hu, liver_hu, context).log_softmax(1)
-        targets = [fold(share) for share in class_shares(liver, self.recipe.classes)]
+        targets = [fold(share) for share in class_shares(liver, self.classes)]
         scanned = fold(scanned)
         entropy = -(logs * torch.stack(targets, 1)).sum(1)
         found = 1 - logs[:, 0].exp()
         return weighted_mean(entropy, scanned) + dice_loss(
             found * scanned, (1 - targets[0]) * scanned
         )
-
-    def _centre(self, scan: Prepared, rng: Generator) -> Array:
-        recipe, centre = self.recipe, None
-        if rng.random() < recipe.look_alike_share:
-            centre = self._look_alikes.draw(scan, rng)
-        elif rng.random() < recipe.left_lobe_share:
-            centre = at_left_lobe(scan, rng)
-        if centre is None:
-            centre = near_liver(scan, rng, at_surface=rng.random() < recipe.boundary_share)
-        return centre + rng.normal(0, 12, 3) / scan.spacing_mm
 
 
 def class_shares(liver: Tensor, classes: int) -> list[Tensor]:
@@ -214,7 +103,3 @@ def class_shares(liver: Tensor, classes: int) -> list[Tensor]:
         for here, neighbour in ((0, 1), (1, 0)):
             interior.narrow(axis, here, size).clamp_(max=liver.narrow(axis, neighbour, size))
     return [1 - liver, interior, liver - interior]
-
-
-def _placed(network: nn.Module, device: torch.device) -> Any:
-    return network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]

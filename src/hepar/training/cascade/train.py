@@ -1,30 +1,36 @@
 """From a list of cases to a cascade model file."""
 
-from dataclasses import replace
+import multiprocessing
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from hepar.errors import InputError, ModelError
 from hepar.methods.cascade.settings import GRAPHS, Settings
+from hepar.methods.modelfile import read_model
 from hepar.reporting import Report
 from hepar.training.cascade.recipe import configured
 from hepar.training.cascade.restore import restore
 from hepar.training.cascade.tasks import CascadeTask, CoarseTask, FineTask
 from hepar.training.dataset import Case
 from hepar.training.descent import MuonDescent
+from hepar.training.feed import Feed
 from hepar.training.options import Options
 from hepar.training.run import Run
 
 _TIME_SHARES = {"coarse": 0.25, "fine": 0.75}
 _FINE_MARGIN_MM = 160.0  # Wide enough for the spleen.
+_GRID = ("window_hu", "coarse_spacing_mm", "fine_spacing_mm")
+_LAYERS = ("coarse_widths", "fine_widths", "extra_blocks", "classes")
 
 
 def train(cases: list[Case], model: Path, options: Options, report: Report) -> bool:
     """Train, or resume. Writes `model` and returns True once both networks are finished."""
-    settings, recipe = configured(options.changes)
+    settings, recipe = configured({**_shape_of(options.start), **options.changes})
     if not (recipe.coarse_steps or options.start):
         raise InputError("coarse_steps must be above 0, unless --from gives a coarse network.")
     run = Run(
@@ -35,19 +41,18 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         settings,
         recipe,
         tuple(_TIME_SHARES),
-        free=("thick_bias",),
+        free=("thick_bias", "repeats"),
     )
     stages = {
         "coarse": (CoarseTask, recipe.coarse_steps, settings.coarse_spacing_mm, None),
         "fine": (FineTask, recipe.fine_steps, settings.fine_spacing_mm, _FINE_MARGIN_MM),
     }
+    torch.backends.cudnn.benchmark = True  # Every step has the same shapes.
     graphs = {}
     if run.start:
         before = run.start.restored(Settings, *GRAPHS)
-        if replace(before, thick_bias=settings.thick_bias) != settings:
-            raise ModelError(
-                "The model of --from has another window, spacing or patch. Set the same."
-            )
+        if any(getattr(before, name) != getattr(settings, name) for name in _GRID):
+            raise ModelError("The model of --from has another window or spacing. Set the same.")
         graphs = dict(run.start.parts)
     finished: dict[str, CascadeTask] = {}
     # A stage left to another process is looked at last, when it may have finished too.
@@ -58,10 +63,11 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         torch.manual_seed(options.seed)
         task = kind(settings, recipe, run.device)
         descent = MuonDescent(task.network, recipe.rate)
-        trainer = run.trainer(name, task, descent, steps, _TIME_SHARES[name])
+        feed = Feed(task.samples.batch, options.seed, run.device, recipe.repeats, _workers(task))
+        trainer = run.trainer(name, task, descent, steps, _TIME_SHARES[name], feed)
         if options.stage not in (None, name) and trainer.spent < 1:
             return False
-        task.use(run.prepare(spacing_mm, margin_mm))
+        task.samples.use(run.prepare(spacing_mm, margin_mm))
         if run.start and trainer.state.step == 0:
             batch = task.batch(np.random.default_rng(options.seed))
             restore(task.network, graphs[f"{name}.onnx"], partial(task.loss, *batch))
@@ -71,3 +77,19 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         model, graphs | {f"{name}.onnx": finished[name].export() for name in sorted(finished)}
     )
     return True
+
+
+def _shape_of(model: Path | None) -> dict[str, Any]:
+    """The settings that a run must share with the model that it starts from."""
+    if model is None:
+        return {}
+    file = read_model(model, "cascade")
+    saved = asdict(file.restored(Settings, *GRAPHS)) | file.training.get("recipe", {})
+    return {name: saved[name] for name in (*_GRID, *_LAYERS) if name in saved}
+
+
+def _workers(task: CascadeTask) -> int:
+    """The processes that make patches on the CPU for a GPU. A cluster's worker may start none."""
+    if task.samples.device == task.device or multiprocessing.current_process().daemon:
+        return 0
+    return torch.get_num_threads() - 1
