@@ -2,6 +2,9 @@
 
 from support.studies import add_case
 
+ONE_CPU = ("--threads", 1, "--device", "cpu")
+"""With these, a training gives the same bytes each time."""
+
 
 def add_phantoms(folder, *seeds):
     for seed in seeds:

@@ -1,9 +1,10 @@
+import json
 from functools import partial
 
 import numpy as np
 import pytest
 from support.geometry import dice
-from support.trainings import add_phantoms, interrupt_third_step
+from support.trainings import ONE_CPU, add_phantoms, interrupt_third_step
 
 import hepar
 from hepar import errors
@@ -34,7 +35,7 @@ def dataset(tmp_path):
 def train(cli, dataset):
     def run(model, *words, **changes):
         sets = [f"--set={name}={value}" for name, value in (SMALL | changes).items()]
-        return cli("train", "cascade", dataset, "-o", model, "--threads", 1, *sets, *words)
+        return cli("train", "cascade", dataset, "-o", model, *ONE_CPU, *sets, *words)
 
     return run
 
@@ -50,7 +51,7 @@ def test_a_trained_model_finds_an_unseen_liver(train, abdomen, tmp_path):
 
 def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_path, monkeypatch):
     kinds = "distortion", "left_lobe", "look_alike", "thick", "resection"
-    train = partial(train, **{f"{kind}_share": 0.6 for kind in kinds})
+    train = partial(train, repeats=1, **{f"{kind}_share": 0.6 for kind in kinds})
     train(tmp_path / "whole")
     train(tmp_path / "seeded", "--seed", 1)
     steps = interrupt_third_step(monkeypatch)
@@ -119,10 +120,28 @@ def test_a_missing_extra_names_its_install_command(train, tmp_path, monkeypatch)
     assert run.exit_code == 1 and '[train]"' in run.stderr and len(run.stderr.splitlines()) == 1
 
 
-def test_a_run_can_start_from_a_model(train, abdomen, tmp_path):
+def test_a_work_folder_from_before_a_setting_resumes_with_it_off(train, tmp_path):
+    train(tmp_path / "m")
+    record = tmp_path / "m.work" / "run.json"
+    choices = json.loads(record.read_text())
+    del choices["extra_blocks"]
+    record.write_text(json.dumps(choices))
+    assert "other extra_blocks" in train(tmp_path / "m", extra_blocks=1).stderr
+    assert train(tmp_path / "m", fine_steps=5).exit_code == 0
+
+
+def test_a_diverged_run_stops_and_saves_nothing(train, tmp_path):
+    run = train(tmp_path / "m", rate=1e30)
+    assert run.exit_code == 1 and "diverged" in run.stderr
+    assert not (tmp_path / "m.work" / "coarse.npz").exists()
+
+
+def test_a_run_from_a_model_takes_its_weights_and_its_shape(cli, train, dataset, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
-    train(first, coarse_steps=2, fine_steps=2)
-    assert train(second, "--from", first, "--seed", 1, coarse_steps=0, rate=1e-9).exit_code == 0
+    train(first, coarse_steps=2, fine_steps=2, extra_blocks=1, classes=2)
+    changes = "coarse_steps=0", "fine_steps=2", "fine_patch=48,48,64", "rate=1e-9"
+    sets = [f"--set={change}" for change in changes]
+    assert cli("train", "cascade", dataset, "-o", second, "--from", first, *sets).exit_code == 0
     before, after = read_model(first, "cascade"), read_model(second, "cascade")
     assert after.training["from"] == before.sha256
     assert after.parts["coarse.onnx"] == before.parts["coarse.onnx"]

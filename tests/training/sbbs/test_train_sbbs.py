@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.geometry import ORDERS, dice, stored_as
 from support.sbbs import agreements
-from support.trainings import add_phantoms, interrupt_third_step
+from support.trainings import ONE_CPU, add_phantoms, interrupt_third_step
 
 import hepar
 from hepar.methods.modelfile import read_model
@@ -36,7 +36,7 @@ def train(cli, tmp_path_factory):
     def run(kind, model, **changes):
         method, small = KINDS[kind]
         sets = [f"--set={name}={value}" for name, value in (small | changes).items()]
-        return cli("train", method, dataset, "-o", model, "--threads", 1, *sets)
+        return cli("train", method, dataset, "-o", model, *ONE_CPU, *sets)
 
     return run
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from support.geometry import ORDERS, dice, stored_as
-from support.trainings import add_phantoms, interrupt_third_step
+from support.trainings import ONE_CPU, add_phantoms, interrupt_third_step
 
 import hepar
 from hepar.errors import ModelError
@@ -34,7 +34,7 @@ def train(cli, tmp_path_factory):
 
     def run(method, model, *words, **changes):
         sets = [f"--set={name}={value}" for name, value in (SMALL | changes).items()]
-        return cli("train", method, dataset, "-o", model, "--threads", 1, *sets, *words)
+        return cli("train", method, dataset, "-o", model, *ONE_CPU, *sets, *words)
 
     return run
 
