@@ -34,7 +34,7 @@ class Recipe:
     thick_share: float = 0.0
     """The share of fine patches that are sure to get slices of 5 to 11 mm."""
     resection_share: float = 0.0
-    """The share of fine patches that lose a lobe."""
+    """The share of patches that lose a lobe."""
     complication_share: float = 0.0
     """The share of patches with an effusion, gas or fat in a lesion, many lesions, or streaks."""
     beyond_share: float = 0.0

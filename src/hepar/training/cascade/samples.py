@@ -62,6 +62,8 @@ class Samples(ABC):
             vary_tissues(patch, self.settings.window_hu, rng)
         if rng.random() < self.recipe.complication_share:
             complicate(patch, rng)
+        if rng.random() < self.recipe.resection_share:
+            resect(patch, rng, lobe=True)
         return patch
 
     @abstractmethod
@@ -114,8 +116,6 @@ class FineSamples(Samples):
             wide_turn(rng) if rng.random() < self.recipe.distortion_share / 3 else small_turn(rng)
         )
         patch = self.cut(scan, self._centre(scan, rng), pose, shape, spacing_mm, rng)
-        if rng.random() < self.recipe.resection_share:
-            resect(patch, rng, lobe=True)
         augment(patch, self.settings.window_hu, rng, rng.random() < self.recipe.thick_share)
         if rng.random() < self.recipe.context_share:
             context = imitate_coarse(patch, rng)
