@@ -12,8 +12,8 @@ from scipy import ndimage
 from hepar.resample import resample, respaced
 from hepar.volume import Array, Volume, bounding_box
 
-Pair = tuple[Volume, Volume]
-Change = Callable[[Volume, Volume], Pair]
+type Pair = tuple[Volume, Volume]
+type Change = Callable[[Volume, Volume], Pair]
 FLOOR_HU = -160
 LUNG_HU = -500
 

@@ -17,5 +17,5 @@ def test_obeys_a_containers_quota(tmp_path, monkeypatch, files, expected):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(cpus, "_CGROUP", tmp_path)
-    monkeypatch.setattr(cpus.os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(cpus.os, "process_cpu_count", lambda: 8)
     assert cpus.available_cpus() == expected

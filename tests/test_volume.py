@@ -44,7 +44,9 @@ def test_a_shifted_grid_is_another_grid():
 def test_bounding_box_is_tight(volume, order):
     mask = volume.reordered(*order).array > 900
     points = np.argwhere(mask)
-    expected = tuple(map(slice, points.min(0), points.max(0) + 1)) if len(points) else None
+    expected = (
+        tuple(map(slice, points.min(0), points.max(0) + 1, strict=True)) if len(points) else None
+    )
     assert bounding_box(mask) == expected
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from hepar.errors import InputError
 
-Changes = Mapping[str, Any]
+type Changes = Mapping[str, Any]
 """Values by name, each as text or in the setting's own type."""
 
 _SWITCHES = dict.fromkeys(("true", "on", "yes", "1"), True)
@@ -49,7 +49,7 @@ def _parsed(name: str, text: str, default: Any) -> Any:
         )
         if not all(isinstance(value, str) or math.isfinite(value) for value in values):
             raise ValueError(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         like = ",".join(map(str, examples)).lower()
         raise InputError(f"Expected {name} to look like {like}, got {text!r}.") from None
     return values if isinstance(default, tuple) else values[0]

@@ -11,10 +11,10 @@ _QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
 def available_cpus() -> int:
     """The CPUs that this process may run on, within a container's quota."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    count = os.process_cpu_count() or 1
     for names in _QUOTA_FILES:
         with suppress(OSError, ValueError):
             quota, period = map(int, " ".join((_CGROUP / n).read_text() for n in names).split())
             if quota > 0:
-                return min(count or 1, math.ceil(quota / period))
-    return count or 1
+                return min(count, math.ceil(quota / period))
+    return count

@@ -5,7 +5,7 @@ import numpy as np
 from hepar.volume import AIR_HU, LPS_TO_RAS, Array, Volume
 
 _SIZE_MM = (360, 280, 260)
-Triple = tuple[float, float, float]
+type Triple = tuple[float, float, float]
 
 
 def phantom(

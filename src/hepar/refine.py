@@ -14,7 +14,7 @@ from hepar.result import on_scan_grid
 from hepar.segmenter import open_scan
 from hepar.volume import Array, Grid, Volume, bounding_box
 
-Given = AnyPath | Volume | Array
+type Given = AnyPath | Volume | Array
 
 _FINEST_MM = 1.5
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-Report = Callable[[str, float, str], None]
+type Report = Callable[[str, float, str], None]
 """Called with an activity, the share of it that is done, and a remark."""
 
 

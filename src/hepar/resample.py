@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hepar.errors import InputError
-from hepar.volume import Array, Box, Grid, Volume
+from hepar.volume import Array, Box, Grid, Volume, box_between
 
-Window = tuple[float, float]
+type Window = tuple[float, float]
 
 _SLAB_VOXELS = 1 << 18  # Small enough to stay in the processor's cache.
 _MOST_THREADS = 4  # Each slab also needs the interpreter, which threads cannot share.
@@ -98,8 +98,7 @@ def padded(grid: Grid, at_least: ArrayLike, multiple: int) -> tuple[Grid, Box]:
     """`grid` grown evenly to sides that are a `multiple`, and the box of `grid` within it."""
     shape = -(-np.maximum(grid.shape, at_least) // multiple) * multiple
     before = (shape - grid.shape) // 2
-    box = tuple(slice(int(a), int(a + n)) for a, n in zip(before, grid.shape, strict=True))
-    return grid.lattice(-before, 1, shape), box
+    return grid.lattice(-before, 1, shape), box_between(before, before + grid.shape)
 
 
 def covered_box(grid: Grid, region: Grid, margin_mm: float = 0) -> Box:
@@ -109,7 +108,7 @@ def covered_box(grid: Grid, region: Grid, margin_mm: float = 0) -> Box:
     margin = margin_mm / grid.spacing_mm
     start = np.clip(np.ceil(corners.min(axis=0) - margin), 0, np.subtract(grid.shape, 1))
     stop = np.clip(np.floor(corners.max(axis=0) + margin) + 1, start + 1, grid.shape)
-    return tuple(slice(int(a), int(b)) for a, b in zip(start, stop, strict=True))
+    return box_between(start, stop)
 
 
 def _index_map(source: Grid, target: Grid) -> tuple[Array, Array]:

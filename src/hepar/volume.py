@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hepar.errors import InputError
 
-Array = NDArray[Any]
-Box = tuple[slice, ...]
+type Array = NDArray[Any]
+type Box = tuple[slice, ...]
 
 AIR_HU = -1000
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -69,17 +69,17 @@ class Grid:
         """Map rows of RAS points to fractional voxel indices."""
         return (points_mm - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
 
-    def lattice(self, start: ArrayLike, step: ArrayLike, shape: ArrayLike) -> "Grid":
+    def lattice(self, start: ArrayLike, step: ArrayLike, shape: ArrayLike) -> Grid:
         """A parallel grid whose voxel `v` lies at this grid's index `start + step * v`."""
         change = np.diag([*np.broadcast_to(step, 3), 1.0])
         change[:3, 3] = start
         return Grid(tuple(int(n) for n in np.asarray(shape)), self.affine @ change)
 
-    def cropped(self, box: Box) -> "Grid":
+    def cropped(self, box: Box) -> Grid:
         start, stop, step = np.array([s.indices(n) for s, n in zip(box, self.shape, strict=True)]).T
         return self.lattice(start, step, -((start - stop) // step))
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: Grid) -> bool:
         """Whether both have the same voxels in the same order, to a tenth of a voxel."""
         if self.shape != other.shape:
             return False
@@ -137,27 +137,27 @@ class Volume:
     def spacing_mm(self) -> Array:
         return self.grid.spacing_mm
 
-    def blank(self, dtype: Any) -> "Volume":
+    def blank(self, dtype: Any) -> Volume:
         """Zeros on the same grid, with the same source and memory order."""
         if abs(self.array.strides[0]) < abs(self.array.strides[2]):
             return Volume(np.zeros(self.shape, dtype, "F"), self.affine, self.source)
         return Volume(np.zeros(self.shape, dtype), self.affine, self.source)
 
-    def cropped(self, box: Box) -> "Volume":
+    def cropped(self, box: Box) -> Volume:
         """A view of the voxels in `box`, which stay where they are in the patient."""
         return Volume(self.array[box], self.grid.cropped(box).affine)
 
-    def reordered(self, axes: tuple[int, ...], flips: tuple[bool, ...]) -> "Volume":
+    def reordered(self, axes: tuple[int, ...], flips: tuple[bool, ...]) -> Volume:
         """A view whose axis `n` is this volume's `axes[n]`, reversed where `flips[n]`."""
         turned = Volume(self.array.transpose(axes), self.affine[:, [*axes, 3]])
         return turned.cropped(tuple(slice(None, None, -1 if flip else 1) for flip in flips))
 
-    def aligned(self, directions: Array) -> "Volume":
+    def aligned(self, directions: Array) -> Volume:
         """The view whose axes point most nearly along the columns of `directions` (RAS)."""
         cosines = (self.affine[:3, :3] / self.spacing_mm).T @ directions[:3, :3]
         return self.reordered(*nearest_axes(cosines / np.linalg.norm(directions[:3, :3], axis=0)))
 
-    def on_grid(self, grid: Grid) -> "Volume":
+    def on_grid(self, grid: Grid) -> Volume:
         """The view in the voxel order of `grid`. Refused unless it has the very same voxels."""
         view = self.aligned(grid.affine)
         if not view.grid.matches(grid):
@@ -168,7 +168,7 @@ class Volume:
             )
         return Volume(view.array, grid.affine)
 
-    def upright(self) -> "Volume":
+    def upright(self) -> Volume:
         """The view whose axes run to the head, the back and the patient's left.
 
         Its slices `array[k]` are axial images in radiological convention.
@@ -193,6 +193,10 @@ def bounding_box(*masks: Array, margin: ArrayLike = 0) -> Box | None:
         return None
     start = np.maximum(np.min(spans, axis=0)[:, 0] - margin, 0)
     stop = np.minimum(np.max(spans, axis=0)[:, 1] + margin, shape)
+    return box_between(start, stop)
+
+
+def box_between(start: Array, stop: Array) -> Box:
     return tuple(slice(int(a), int(b)) for a, b in zip(start, stop, strict=True))
 
 

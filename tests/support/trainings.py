@@ -1,5 +1,7 @@
 """Small datasets, and interruptions of the training loop."""
 
+import torch
+
 from support.studies import add_case
 
 ONE_CPU = ("--threads", 1, "--device", "cpu")
@@ -10,6 +12,11 @@ def add_phantoms(folder, *seeds):
     for seed in seeds:
         add_case(folder, seed, seed, (5.0, 5.0, 5.0))
     return folder
+
+
+def draw_pair(rng):
+    """A batch. It lies here because a worker process cannot import a test module."""
+    return (torch.from_numpy(rng.random(2)),)
 
 
 def interrupt_third_step(monkeypatch):

@@ -2,16 +2,13 @@ from itertools import islice
 
 import pytest
 import torch
+from support.trainings import draw_pair
 
 from hepar.training.feed import Feed
 
 
-def draw(rng):
-    return (torch.from_numpy(rng.random(2)),)
-
-
 def steps(count, first=0, **choices):
-    batches = Feed(draw, 0, torch.device("cpu"), **choices).batches(first)
+    batches = Feed(draw_pair, 0, torch.device("cpu"), **choices).batches(first)
     return torch.stack([values for (values,) in islice(batches, count)])
 
 

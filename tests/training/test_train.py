@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -79,6 +81,13 @@ def test_a_time_budget_ends_the_run(train, tmp_path):
         0 < n < 1000 for n in read_model(tmp_path / "m", "cascade").training["steps"].values()
     )
     assert hepar.Segmenter(model=tmp_path / "m").model
+
+
+def test_the_command_ends_on_the_path_of_its_model(dataset, tmp_path):
+    sets = [f"--set={name}={value}" for name, value in SMALL.items()]
+    words = [sys.executable, "-m", "hepar", "train", "cascade", dataset, "-o", tmp_path / "m"]
+    printed = subprocess.check_output([*words, *sets], stderr=subprocess.STDOUT, text=True)
+    assert printed.splitlines()[-1] == str(tmp_path / "m")
 
 
 def test_a_run_may_grow_but_not_change(train, dataset, tmp_path):

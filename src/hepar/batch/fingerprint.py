@@ -23,7 +23,10 @@ def fingerprint(files: Sequence[Path], known: Fingerprint | None = None) -> Fing
     stamps = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
     if known and known["stamp"] == digest(stamps):
         return known
-    return {"stamp": digest(stamps), "content": digest(list(map(_checksum, files, stamps)))}
+    return {
+        "stamp": digest(stamps),
+        "content": digest(list(map(_checksum, files, stamps, strict=True))),
+    }
 
 
 def digest(value: object) -> str:

@@ -54,7 +54,7 @@ def read_ledger(folder: Path) -> Ledger:
         stems = [Path(stem) for stem in ledger.stems.values()]
         if any(s.anchor or ".." in s.parts for s in stems) or set(ledger.endings) - set(WRITERS):
             raise ValueError("it names files that are not outputs")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return Ledger()
     except (OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise OutputError(f"Cannot use {path}: it is damaged or unreadable. {remedy}.") from error

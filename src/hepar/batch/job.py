@@ -21,7 +21,7 @@ from hepar.outputs import VOLUME_WRITERS, WRITERS, check_outputs
 from hepar.result import Result
 from hepar.segmenter import Segmenter, open_scan
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 THUMBNAIL_HEIGHT_PX = 200
 _LOADING = threading.Lock()

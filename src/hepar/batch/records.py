@@ -71,7 +71,7 @@ class Record:
 def stored_record(place: Place) -> Record | None:
     try:
         return Record(**json.loads(place.record.read_bytes()))
-    except (OSError, TypeError, ValueError):
+    except OSError, TypeError, ValueError:
         return None
 
 
@@ -85,7 +85,7 @@ def matching_record(place: Place, scan: Scan) -> Record | None:
         own, data = fingerprint(scan.files, record.scan), fingerprint(data_files, record.data)
         if (own["content"], data["content"]) != (record.scan["content"], record.data["content"]):
             return None
-    except (OSError, KeyError, TypeError, ValueError):
+    except OSError, KeyError, TypeError, ValueError:
         return None
     if (own, data) != (record.scan, record.data):
         replace(record, scan=own, data=data).save(place)

@@ -25,8 +25,8 @@ from hepar.methods import DEFAULT_METHOD
 from hepar.reporting import Report, silent
 from hepar.segmenter import Segmenter
 
-Outcomes = Generator[tuple[Job, Row], None, None]
-Runner = Callable[[list[Job]], Outcomes]
+type Outcomes = Generator[tuple[Job, Row]]
+type Runner = Callable[[list[Job]], Outcomes]
 
 COLUMNS = (
     *("scan", "mask", "status", "flags", "volume_ml", "mean_hu", "doubtful_slices"),

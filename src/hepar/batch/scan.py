@@ -22,7 +22,7 @@ class Scan:
     """Its file or zip, or the folder of its DICOM files. Absolute."""
     exam: str = ""
     """A hash that tells the DICOM exams at one path apart."""
-    members: tuple["Member", ...] = ()
+    members: tuple[Member, ...] = ()
     """The DICOM files of its volume, from `path`."""
     error: str | None = None
     """Why it cannot be read, where finding it showed that."""

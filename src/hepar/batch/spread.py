@@ -11,14 +11,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from textwrap import shorten
-from typing import Any, TypeVar
+from typing import Any
 
 from hepar.cpus import available_cpus
 from hepar.errors import HeparError, InputError, require_extra
 from hepar.reporting import Report
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
 
 _BACKLOG = 1000
 """The jobs that a scheduler holds at a time: enough to keep a large cluster busy."""
@@ -39,7 +36,7 @@ def worker_threads(workers: int | None, scheduler: str | None, threads: int | No
     return threads or (1 if scheduler else max(1, available_cpus() // (workers or 1)))
 
 
-def in_threads(
+def in_threads[Job, Outcome](
     function: Callable[[Job], Outcome], jobs: Iterable[Job], threads: int
 ) -> Iterator[tuple[Job, Outcome]]:
     """Each job with its outcome. After an error, only the jobs that have begun are finished."""
@@ -52,14 +49,14 @@ def in_threads(
                 running |= {pool.submit(function, job): job for job in islice(waiting, 1)}
 
 
-def on_dask(
+def on_dask[Job, Outcome](
     function: Callable[[Job], Outcome],
     lost: Callable[[Job], Outcome],
     workers: int | None,
     scheduler: str | None,
     report: Report,
     jobs: Sequence[Job],
-) -> Generator[tuple[Job, Outcome], None, None]:
+) -> Generator[tuple[Job, Outcome]]:
     """`on_cluster`, with the workers of `scheduler` or with `workers` new ones."""
     with dask_client(workers and min(workers, len(jobs)), scheduler) as client:
         if not client.nthreads():
@@ -91,7 +88,7 @@ def dask_client(workers: int | None = None, scheduler: str | None = None) -> Ite
         yield client
 
 
-def on_cluster(
+def on_cluster[Job, Outcome](
     function: Callable[[Job], Outcome],
     jobs: Iterable[Job],
     client: Any,

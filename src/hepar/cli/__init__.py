@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -38,4 +39,10 @@ def main() -> None:
 
     Exit status: 0 done, 1 input refused, 2 wrong usage, 3 no liver.
     """
-    atexit.register(gc.freeze)  # A last collection would only walk over the imported modules.
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    """It would only walk over the imported modules."""
+    if "torch" not in sys.modules:  # PyTorch's Triton would list its objects as leaks.
+        gc.freeze()

@@ -88,7 +88,7 @@ def command(scans: Path, folder: Path, **choices: Any) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _summarise(batch: "Batch") -> None:
+def _summarise(batch: Batch) -> None:
     echo_failures([(row["scan"], row["error"]) for row in batch.failed], "the table")
     counts = Counter(row["status"] for row in batch.rows)
     statuses = ", ".join(

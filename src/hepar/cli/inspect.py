@@ -33,7 +33,7 @@ def command(scan: Path, as_json: bool) -> None:
         click.echo("  ".join(cells).rstrip())
 
 
-def _row(volume: "VolumeInfo", several: bool) -> dict[str, str]:
+def _row(volume: VolumeInfo, several: bool) -> dict[str, str]:
     notes = (
         "best for the liver" if several and volume.default else "",
         f"phase {volume.phase}" if volume.phase else "",

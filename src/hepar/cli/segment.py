@@ -158,7 +158,7 @@ def command(
     show(result, as_json)
 
 
-def show(findings: "Findings", as_json: bool) -> None:
+def show(findings: Findings, as_json: bool) -> None:
     """Print a result, and end with the exit status for it."""
     from hepar.findings import FLAGS
 

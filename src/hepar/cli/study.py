@@ -55,7 +55,7 @@ def command(config: Path, folder: Path, check: bool, **choices: Any) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _list_jobs(study: "Study") -> None:
+def _list_jobs(study: Study) -> None:
     budgets = []
     for job in study.chosen:
         state = "done" if job.is_finished() else "to measure"
@@ -71,7 +71,7 @@ def _list_jobs(study: "Study") -> None:
     click.echo(f"Jobs: {len(study.chosen)}, of which {len(budgets)} to train{limit}")
 
 
-def _summarise(study: "Study", finished: "Finished") -> None:
+def _summarise(study: Study, finished: Finished) -> None:
     from hepar.study.folder import PAGE, SCANS, SUMMARY
 
     failures = []

@@ -11,7 +11,7 @@ from hepar.io.formats import VOLUME_READERS, volume_ending
 from hepar.io.labels import liver_mask
 from hepar.volume import Volume
 
-AnyPath = str | PathLike[str]
+type AnyPath = str | PathLike[str]
 
 
 def load(

@@ -56,7 +56,7 @@ def inspect(scan: AnyPath) -> list[VolumeInfo]:
     return [_describe(stack, stack is default) for stack in found.stacks]
 
 
-def _describe(stack: "Stack", default: bool) -> VolumeInfo:
+def _describe(stack: Stack, default: bool) -> VolumeInfo:
     traits, layout = stack.traits, stack.layout
     return VolumeInfo(
         series=stack.series,

@@ -6,11 +6,9 @@ from dataclasses import MISSING, field, fields, is_dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from hepar.errors import InputError
-
-Table = TypeVar("Table")
 
 _KINDS: dict[Any, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
@@ -38,7 +36,7 @@ def advice(name: str, known: Collection[str], prefix: str = "") -> str:
     return f"Choose from: {', '.join(known)}." if known else "There are none."
 
 
-def read_toml(path: Path, kind: type[Table]) -> Table:
+def read_toml[Table](path: Path, kind: type[Table]) -> Table:
     """The dataclass `kind` with the values in `path`. Paths in it count from its folder."""
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))

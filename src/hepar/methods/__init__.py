@@ -49,21 +49,21 @@ DEFAULT_METHOD = "cascade"
 class Prediction:
     """What a method found in a scan."""
 
-    probability: "Volume | None"
+    probability: Volume | None
     """On the method's own cropped grid, parallel to the scan's. None if there is no liver."""
     orientation_suspect: bool = False
     """The anatomy does not lie as the header says."""
-    second_opinion: "Volume | None" = None
+    second_opinion: Volume | None = None
     """Another estimate of the probability, on the same grid, where the method has one."""
     min_confidence: float = 0.0
     """The method's calibrated floor for `hepar.checks.confidence`."""
-    maps: "Mapping[str, Volume]" = field(default_factory=dict)
+    maps: Mapping[str, Volume] = field(default_factory=dict)
     """The probabilities of the method's steps by name, each on a grid parallel to the scan's."""
     in_pieces: bool = False
     """It holds a lobe that does not join the rest, in the scan or beyond its ends."""
 
     @cached_property
-    def doubt(self) -> "tuple[Array, Array]":
+    def doubt(self) -> tuple[Array, Array]:
         """For each working slice, the voxels expected to be wrong, and those called liver."""
         import numpy as np  # `hepar --help` imports this module.
 
@@ -84,13 +84,13 @@ class Method(Protocol):
     def volume_error_percent(self) -> float | None:
         """The error range measured for this very model, if there is one."""
 
-    def predict(self, scan: "Volume") -> Prediction: ...
+    def predict(self, scan: Volume) -> Prediction: ...
 
 
 class SeededMethod(Method, Protocol):
     """A model-based method, which starts from its own seed or from an `initial` mask."""
 
-    def predict(self, scan: "Volume", initial: "Volume | None" = None) -> Prediction: ...
+    def predict(self, scan: Volume, initial: Volume | None = None) -> Prediction: ...
 
 
 def traits_of(name: str) -> Traits:
@@ -112,7 +112,7 @@ def check_takes_initial(name: str) -> None:
 
 
 def load_method(
-    name: str, model: Path | None, threads: int, device: str, settings: "Changes"
+    name: str, model: Path | None, threads: int, device: str, settings: Changes
 ) -> Method:
     """A learned method with `model` or its packaged one, or a model-based one with `settings`."""
     traits = traits_of(name)

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
-
-T = TypeVar("T")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -21,7 +19,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
-def on_threads(job: Callable[[Any], T], items: Iterable[Any], threads: int) -> list[T]:
+def on_threads[T](job: Callable[[Any], T], items: Iterable[Any], threads: int) -> list[T]:
     """The results of `job` on each of `items`, in order."""
     if threads == 1:
         return [job(item) for item in items]

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from hepar.errors import InputError, ModelError
 from hepar.io.atomic import atomic_write
@@ -16,8 +16,6 @@ from hepar.io.atomic import atomic_write
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1 << 30
 _MANIFEST = "model.json"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class ModelFile:
     parts: dict[str, bytes]
     path: Path
 
-    def restored(self, kind: Callable[..., T], *needed: str) -> T:
+    def restored[T](self, kind: Callable[..., T], *needed: str) -> T:
         """The settings as a `kind`. Refused if they are invalid, or a `needed` part is gone."""
         try:
             if not set(needed) <= set(self.parts):

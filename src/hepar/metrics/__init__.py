@@ -16,7 +16,7 @@ from hepar.volume import Array, Volume
 
 __all__ = ["Scores", "evaluate"]
 
-Mask = AnyPath | Volume | Array
+type Mask = AnyPath | Volume | Array
 
 
 def evaluate(

@@ -99,7 +99,7 @@ class SeriesFolder:
             return replace(record, state=State(record.state))
         except FileNotFoundError:
             return None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return Record(series_uid="", caller="", state=State.FAILED, note="Damaged record.")
 
     def write(self, record: Record) -> None:

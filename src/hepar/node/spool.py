@@ -63,7 +63,7 @@ def _unless_void(outcome: Callable[..., None]) -> Callable[..., None]:
     """Record a job's outcome under the lock, or drop it if more images have come since."""
 
     @wraps(outcome)
-    def record(spool: "Spool", job: Job, *details: Any) -> None:
+    def record(spool: Spool, job: Job, *details: Any) -> None:
         with spool._lock:
             if not job.void:
                 outcome(spool, job, *details)

@@ -67,7 +67,7 @@ class Scene:
     """For each axial plane, its index in the scan's own array."""
 
     @classmethod
-    def of(cls, findings: Findings) -> "Scene":
+    def of(cls, findings: Findings) -> Scene:
         scan, mask = findings.scan.upright(), findings.mask.upright()
         region = _region(scan, bounding_box(mask.array))
         scan, mask = scan.cropped(region), mask.cropped(region)

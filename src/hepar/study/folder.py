@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 SCANS, SUMMARY, RECORD, PAGE = "scans.csv", "summary.csv", "study.json", "report.html"
 OUTPUTS = (SCANS, SUMMARY, RECORD, PAGE)
 
-Facts = dict[str, dict[str, Any]]
+type Facts = dict[str, dict[str, Any]]
 """The numbers measured on one scan, by want. A want whose answer is pictures has none."""
 
 _DAMAGE = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error)
@@ -45,7 +45,7 @@ class Folder:
     def ledger(self) -> Path:
         return self.records / "folder.json"
 
-    def fingerprints(self) -> "Fingerprints":
+    def fingerprints(self) -> Fingerprints:
         """Those of earlier runs. Refused unless the folder is a study's, or free to become one."""
         remedy = "Choose another output folder"
         try:
@@ -55,7 +55,7 @@ class Folder:
                     f"{self.path} was written by a newer hepar. {remedy}, or upgrade."
                 )
             return Fingerprints(dict(stored["fingerprints"]))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             for path in (self.path / name for name in OUTPUTS):
                 if path.exists():
                     raise OutputError(
@@ -68,7 +68,7 @@ class Folder:
             ) from error
 
     @contextmanager
-    def held(self, fingerprints: "Fingerprints") -> Iterator[None]:
+    def held(self, fingerprints: Fingerprints) -> Iterator[None]:
         """Create the folder, keep other runs out, and clear what a killed one left."""
         with refusing_unwritable(self.path):
             self.records.mkdir(parents=True, exist_ok=True)
@@ -105,7 +105,7 @@ def read_json(path: Path) -> dict[str, Any]:
     """The object in `path`, or an empty one if it is missing or damaged."""
     try:
         return dict(json.loads(path.read_bytes()))
-    except (OSError, TypeError, ValueError):
+    except OSError, TypeError, ValueError:
         return {}
 
 

@@ -28,7 +28,7 @@ from hepar.training import train
 from hepar.training.cache import fingerprint, on_grid_of
 from hepar.training.options import Options
 
-Failures = dict[int, str]
+type Failures = dict[int, str]
 """The cause for each scan that failed, by its place in the fold."""
 
 _LIBRARIES = ("numba", "numpy", "onnxruntime", "scikit-image", "scipy", "simpleitk", "torch")

@@ -18,7 +18,7 @@ from hepar.volume import Array
 _CONTOUR_COLOURS = ("#ff3b30", "#00d5ff", "#3ddc5a", "#d86bff", "#4d79ff", "#ff9ec4", "#ffffff")
 _ZOOM = 4
 
-Planes = dict[str, Array]
+type Planes = dict[str, Array]
 
 
 @dataclass

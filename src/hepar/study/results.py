@@ -14,7 +14,7 @@ from hepar.study.splits import POOLED, Scan
 from hepar.study.statistics import Comparison, Estimate, compare, estimate, unit_means
 from hepar.volume import Array
 
-Jobs = Mapping[tuple[str | None, int], Job]
+type Jobs = Mapping[tuple[str | None, int], Job]
 """By an arm's name, or None for no method, and a fold's number. Identical arms share a job."""
 
 

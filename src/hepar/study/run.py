@@ -125,9 +125,7 @@ def _jobs(plan: Plan, folder: Folder, threads: int, device: str | None) -> Jobs:
     return jobs
 
 
-def _outcomes(
-    study: Study, jobs: list[Job], report: Report
-) -> Generator[tuple[Job, Failures], None, None]:
+def _outcomes(study: Study, jobs: list[Job], report: Report) -> Generator[tuple[Job, Failures]]:
     if study.scheduler or (study.workers or 1) > 1:
         choices = study.workers, study.scheduler, report
         yield from spread.on_dask(process, lambda job: job.fail(WORKERS_DIED), *choices, jobs)

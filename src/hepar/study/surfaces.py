@@ -29,7 +29,7 @@ class _Mesh:
     normals: Array
 
     @classmethod
-    def of(cls, mask: Volume) -> "_Mesh":
+    def of(cls, mask: Volume) -> _Mesh:
         box = bounding_box(mask.array)
         if box is None:
             return cls(np.empty((0, 3, 3)), np.empty((0, 3)))

@@ -64,7 +64,7 @@ def _files(folder: Path) -> tuple[list[Path], list[Path]]:
 def _patients(folder: Path) -> dict[str, str]:
     """The person of each case, from a `cases.csv` in or beside `folder`."""
     for place in (folder, folder.resolve().parent):
-        for path in place.glob("[cC][aA][sS][eE][sS].[cC][sS][vV]"):
+        for path in place.glob("cases.csv", case_sensitive=False):
             rows = read_table(path, ("case", "patient"))
             return {case_key(case_name(Path(row["case"]))): row["patient"] for row in rows}
     return {}

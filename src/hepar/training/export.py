@@ -13,7 +13,7 @@ from torch import Tensor, nn
 import hepar.methods.runtime  # noqa: F401  It turns ONNX Runtime's telemetry off before the import.
 from hepar.volume import Array
 
-Inputs = dict[str, Tensor]
+type Inputs = dict[str, Tensor]
 
 
 def to_onnx(

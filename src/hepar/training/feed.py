@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-Batch = tuple[Tensor, ...]
+type Batch = tuple[Tensor, ...]
 
 _REPEAT_AFTER_STEPS = 20
 

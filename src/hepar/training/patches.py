@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from hepar.training.cache import Prepared
-from hepar.volume import Array, Box
+from hepar.volume import Array, Box, box_between
 
 _CONTROL_POINTS = (5, 6, 6)
 _SCANS_ON_GPU = 128
@@ -101,7 +101,7 @@ def cut_patch(
     last = np.subtract(scan.voxels.shape, 1)
     start = np.clip(np.floor(points.min(axis=(0, 1, 2))), 0, last).astype(int)
     stop = np.clip(np.ceil(points.max(axis=(0, 1, 2))), 0, last).astype(int) + 1
-    block = _block(scan, tuple(map(slice, start, stop)), device)
+    block = _block(scan, box_between(start, stop), device)
     source = torch.stack([block[0].float(), block[1] / 255])
 
     unit = (2 * (points - start) + 1) / (stop - start) - 1

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hepar.volume import Array, Box
+from hepar.volume import Array, Box, box_between
 
 _NESTED_SHARE = 0.9
 """A polygon with this much of its area inside another is a hole, though it may graze the edge."""
@@ -48,4 +48,4 @@ def _even_odd(polygon: Array, shape: Sequence[int]) -> tuple[Box, Array]:
     columns = np.ceil(columns).clip(start[1], stop[1]).astype(int)
     crossings = np.zeros(stop - start + (0, 1), bool)
     np.logical_xor.at(crossings, (rows - start[0], columns - start[1]), True)
-    return tuple(map(slice, start, stop)), np.logical_xor.accumulate(crossings, axis=1)[:, :-1]
+    return box_between(start, stop), np.logical_xor.accumulate(crossings, axis=1)[:, :-1]

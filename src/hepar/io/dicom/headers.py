@@ -15,7 +15,7 @@ from hepar.io.dicom.images import Damaged, Image, Skipped, Traits, Visit
 from hepar.io.dicom.parsing import Parsed, parse, quiet, read_start
 from hepar.limits import MAX_HEADER_BYTES
 
-Elements = dict[int, Any]
+type Elements = dict[int, Any]
 """pydicom's elements by tag. Most are still raw bytes, and converting them is the slow part."""
 
 _CT_CLASSES = (

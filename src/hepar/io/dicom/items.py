@@ -6,7 +6,7 @@ from pydicom import DataElement, Dataset
 from pydicom.config import IGNORE
 from pydicom.datadict import dictionary_VR
 
-Code = tuple[str, str, str]
+type Code = tuple[str, str, str]
 """The value, the coding scheme and the meaning."""
 
 LIVER: Code = ("10200004", "SCT", "Liver")

@@ -63,7 +63,7 @@ def _opened(path: Path) -> Iterator[tuple[str, Dataset]]:
         with quiet(), Export(path) as export:
             member = Member(path.name, path.stat().st_size)
             yield _reader_name(export, member), _parse(export, member)
-    except (HeparError, MemoryError):
+    except HeparError, MemoryError:
         raise
     except PermissionError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

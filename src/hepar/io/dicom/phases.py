@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from hepar.io.dicom.geometry import SAME_PLANE_MM, is_even, largest_gap_mm, plan
 from hepar.io.dicom.images import Image
 from hepar.volume import Array
 
-T = TypeVar("T")
-Placed = tuple[float, Image]
+type Placed = tuple[float, Image]
 """An image with its distance along the normal in mm."""
-Run = list[Placed]
+type Run = list[Placed]
 """In rising order of distance."""
 
 _MARKS: tuple[Callable[[Image], Any], ...] = (
@@ -25,7 +24,7 @@ _MARKS: tuple[Callable[[Image], Any], ...] = (
 )
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def grouped[T](items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     """The items with equal keys, in the order of the keys."""
     groups: dict[Any, list[T]] = defaultdict(list)
     for item in items:

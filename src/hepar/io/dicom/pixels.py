@@ -58,7 +58,7 @@ def _read_as(
         try:
             frames = _Frames(export, images[slices[0]], max(images[k].frame or 1 for k in slices))
             list(spread(lambda k: frames.decode(images[k], planes[k]), slices))
-        except (HeparError, MemoryError):
+        except HeparError, MemoryError:
             raise
         except Exception as error:  # The parser and each codec have errors of their own.
             raise InputError(

@@ -12,7 +12,7 @@ from hepar.io.dicom import identity
 from hepar.io.dicom.items import ANATOMICAL_STRUCTURE, LIVER, Code, coded, decimals, item
 from hepar.io.dicom.sampling import Section, sections
 from hepar.io.dicom.source import DicomSource, Plane
-from hepar.volume import LPS_TO_RAS, Grid
+from hepar.volume import LPS_TO_RAS, Grid, box_between
 
 _SEGMENT_NUMBER = 1
 _COLOUR_CIELAB = [41661, 41167, 40792]
@@ -132,7 +132,7 @@ def _pixels(parts: list[Section], source: DicomSource, grid: Grid) -> Dataset:
         frames = np.zeros((len(planes), rows, columns), bool)
         for frame, plane in zip(frames, planes, strict=True):
             if part := by_plane.get(plane):
-                frame[tuple(map(slice, part.corner, part.corner + part.pixels.shape))] = part.pixels
+                frame[box_between(part.corner, part.corner + part.pixels.shape)] = part.pixels
         packed.append(np.packbits(frames, bitorder="little").tobytes())
     dataset = item(
         SamplesPerPixel=1,

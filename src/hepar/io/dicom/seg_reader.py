@@ -13,7 +13,7 @@ from hepar.errors import InputError
 from hepar.io.dicom.canvas import SAME_PLANE_MM, Drawing, draw, group_planes
 from hepar.io.dicom.structures import Structure, choose, is_liver_code
 from hepar.limits import check_shape
-from hepar.volume import LPS_TO_RAS, Array, Volume, bounding_box
+from hepar.volume import LPS_TO_RAS, Array, Volume, bounding_box, box_between
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,10 +153,12 @@ def _paste(patch: Array, corners: Array, image: Array) -> None:
     start = np.floor(corners.min(axis=0)).clip(0, image.shape).astype(int)
     stop = (np.ceil(corners.max(axis=0)) + 1).clip(0, image.shape).astype(int)
     to_patch = np.linalg.inv(corners[[2, 1]] - corners[0]) * patch.shape
-    rows, columns = np.ix_(*map(np.arange, start - corners[0], stop - corners[0] - 0.5))
+    rows, columns = np.ix_(
+        *map(np.arange, start - corners[0], stop - corners[0] - 0.5, strict=True)
+    )
     # Indices into the patch padded by one pixel, which stands for all that lies outside it.
     indices = tuple(
         (rows * per_row + (columns * per_column + 1.001)).clip(0, size + 1).astype(np.intp)
         for (per_row, per_column), size in zip(to_patch.T, patch.shape, strict=True)
     )
-    image[tuple(map(slice, start, stop))] |= np.pad(patch, 1)[indices]
+    image[box_between(start, stop)] |= np.pad(patch, 1)[indices]

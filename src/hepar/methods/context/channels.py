@@ -17,7 +17,7 @@ ATLAS = ("atlas", "body_z", "body_y", "body_x")
 CHANNELS = APPEARANCE + CONTEXT + LIKENESS + PATHS + ATLAS
 """A model refers to a channel by its place here."""
 
-Named = Iterator[tuple[str, Array]]
+type Named = Iterator[tuple[str, Array]]
 
 
 def appearance(hu: Array, window: Window) -> Named:

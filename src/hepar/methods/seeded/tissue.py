@@ -32,7 +32,7 @@ class Tissue:
     settings: Settings
 
     @classmethod
-    def around(cls, anchor: Array, hu: Array, settings: Settings) -> "Tissue":
+    def around(cls, anchor: Array, hu: Array, settings: Settings) -> Tissue:
         """Take the level from the brightest strong peak in `anchor`: tumours are mostly darker."""
         smooth = ndimage.gaussian_filter(hu, _NOISE_MM / settings.spacing_mm)
         values = smooth[anchor]
@@ -45,11 +45,11 @@ class Tissue:
         bulk = ndimage.grey_opening(smooth, _odd(_VESSEL_MM / settings.spacing_mm))
         return cls(hu, smooth, bulk, np.full_like(hu, level), float(spread), settings)
 
-    def cropped(self, box: Box) -> "Tissue":
+    def cropped(self, box: Box) -> Tissue:
         hu, smooth, bulk, level = (a[box] for a in (self.hu, self.smooth, self.bulk, self.level))
         return replace(self, hu=hu, smooth=smooth, bulk=bulk, level=level)
 
-    def levelled(self, core: Array) -> "Tissue":
+    def levelled(self, core: Array) -> Tissue:
         """With the level that follows the mean of `core` nearby."""
         size = _odd(_DRIFT_MM / self.settings.spacing_mm)
         offset = self.smooth - self.level

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,14 +17,12 @@ from hepar.methods.slicewise.settings import GRAPH, STRIDE, SliceSettings
 from hepar.resample import resample_slabs, respaced
 from hepar.volume import Array, Volume, bounding_box
 
-S = TypeVar("S", bound=SliceSettings)
-
 _MIN_LIVER_ML = 10.0
 _MARGIN_MM = 30.0
 """How much of the map is kept around all that the network calls liver."""
 
 
-class Slicewise(Generic[S]):
+class Slicewise[S: SliceSettings]:
     """The model of `method`, whose settings are of the kind of `defaults`."""
 
     volume_error_percent = None

@@ -104,5 +104,5 @@ def _splits(starts: Array, width: int, block: Array) -> tuple[Array, Array]:
                 excess, spread = float(left_liver * total - all_liver * left), left * (total - left)
                 if excess * excess > best * spread * (1 + 1e-12):
                     best, thresholds[feature, node] = excess * excess / spread, code
-            gains[feature, node] = best / max(total, 1)
+            gains[feature, node] = best / max(int(total), 1)
     return gains, thresholds

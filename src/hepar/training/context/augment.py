@@ -10,9 +10,9 @@ from hepar.methods.context.rounds import TISSUE_HU
 from hepar.methods.kernels import kernel
 from hepar.resample import Window, resample, respaced
 from hepar.training.cache import Prepared
-from hepar.volume import Array, Box, Grid, Volume, bounding_box
+from hepar.volume import Array, Box, Grid, Volume, bounding_box, box_between
 
-Pair = tuple[Volume, Volume]
+type Pair = tuple[Volume, Volume]
 """An upright scan in HU, and each voxel's share of liver, of 255."""
 
 _MUSCLE_HU = 45
@@ -117,7 +117,7 @@ def _lump(grid: Grid, centre: Array, radius_mm: float, rng: Generator) -> tuple[
         np.maximum(centre - 1.4 * radii, 0).astype(int),
         (centre + 1.4 * radii).astype(int),
     )
-    box = tuple(map(slice, starts, stops + 1))
+    box = box_between(starts, stops + 1)
     part = grid.cropped(box)
     axes = zip(np.indices(part.shape, sparse=True), centre - starts, radii, strict=True)
     reach = np.sqrt(sum(((at - middle) / radius) ** 2 for at, middle, radius in axes))
@@ -130,7 +130,7 @@ def _add_tumour(image: Volume, liver: Array, rng: Generator) -> None:
     if not len(inside):
         return
     darkest = min(15 - np.median(image.array[*inside.T]), -15)
-    box, depth_mm = _lump(image.grid, rng.choice(inside), rng.uniform(8, 50), rng)
+    box, depth_mm = _lump(image.grid, inside[rng.integers(len(inside))], rng.uniform(8, 50), rng)
     dark, enhancing, embolised = rng.uniform(0.3, 1) * darkest, *rng.uniform([15, 90], [70, 220])
     change = rng.choice([dark, enhancing, embolised], p=[0.76, 0.12, 0.12])
     mottle = rng.uniform(0, 12) * _field(image.grid.cropped(box), 10, rng)
@@ -145,7 +145,7 @@ def _add_neighbour(image: Volume, liver: Array, rng: Generator) -> None:
     places = 4 * np.argwhere((near > 0.08) & (near < 0.3) & (liver[some] < 0.1) & (body > 0.93))
     if not len(places):
         return
-    box, depth_mm = _lump(image.grid, rng.choice(places), rng.uniform(25, 55), rng)
+    box, depth_mm = _lump(image.grid, places[rng.integers(len(places))], rng.uniform(25, 55), rng)
     hu = image.array[box]
     share = (depth_mm / 2).clip(0, 1) * (hu > TISSUE_HU)
     mass = rng.uniform(0, 50) + rng.uniform(0, 10) * _field(image.grid.cropped(box), 8, rng)

@@ -17,7 +17,7 @@ from hepar.training.run import Run
 from hepar.training.sbbs.cifarnet import CifarNet
 from hepar.volume import Array, Grid
 
-Chooser = Callable[[Array, Array, Generator], tuple[Array, Array]]
+type Chooser = Callable[[Array, Array, Generator], tuple[Array, Array]]
 """From a slice and its liver, the centres (y, x) of its patches and their classes."""
 
 _LIVER_SLICES = 0.75

@@ -49,7 +49,7 @@ def with_size(settings: Settings, scans: Sequence[Prepared]) -> Settings:
     if not settings.volumetric and not settings.superpixels:
         choices = [replace(settings, superpixels=count) for count in COUNTS]
         curve = np.mean([variances(scan.volumes()[0], choices) for scan in scans], axis=0)
-        return replace(settings, superpixels=knee(COUNTS, curve))
+        return replace(settings, superpixels=knee(COUNTS, curve.tolist()))
     return settings
 
 
