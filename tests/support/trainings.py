@@ -1,7 +1,5 @@
 """Small datasets, and interruptions of the training loop."""
 
-import torch
-
 from support.studies import add_case
 
 ONE_CPU = ("--threads", 1, "--device", "cpu")
@@ -14,22 +12,17 @@ def add_phantoms(folder, *seeds):
     return folder
 
 
-def draw_pair(rng):
-    """A batch. It lies here because a worker process cannot import a test module."""
-    return (torch.from_numpy(rng.random(2)),)
-
-
 def interrupt_third_step(monkeypatch):
     """Save after every step, and press Ctrl-C once. Returns the steps as they are begun."""
     from hepar.training import loop
 
     step, steps = loop.Trainer._step, []
 
-    def interrupted(trainer, *given):
+    def interrupted(trainer, spent):
         steps.append(trainer.state.step)
         if len(steps) == 3:
             raise KeyboardInterrupt
-        return step(trainer, *given)
+        return step(trainer, spent)
 
     monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
     monkeypatch.setattr(loop.Trainer, "_step", interrupted)

@@ -19,7 +19,7 @@ RUNS = [
     (
         "cascade",
         "coarse_spacing_mm=7,7,7 fine_spacing_mm=4,4,4 coarse_patch=48,48,48 fine_patch=48,48,48 "
-        "coarse_batch=2 fine_batch=2 coarse_steps=200 fine_steps=120 rate=0.01 repeats=1 "
+        "coarse_batch=2 fine_batch=2 coarse_steps=200 fine_steps=120 rate=0.01 "
         "distortion_share=0.3 complication_share=0.3 context_share=0.3",
     ),
     ("unet", SLICES),

@@ -34,7 +34,7 @@ def test_upsampled_is_trilinear():
 def test_orthogonalised_keeps_the_singular_vectors(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
-    core = left.T @ orthogonalised(torch.stack([matrix.flip(0) * 9, matrix]))[1] @ right.T
+    core = left.T @ orthogonalised(matrix) @ right.T
     assert torch.allclose(core, core.diag().diag(), atol=1e-4)
     assert core.diag().min() > 0.6 and core.diag().max() < 1.25
 
@@ -104,7 +104,7 @@ def test_a_patch_is_turned_by_its_pose_and_keeps_its_label(tmp_path, seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_swapped_patch_comes_with_its_pose(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(samples, "augment", lambda *_: None)
-    task = samples.CoarseSamples(Settings(), Recipe(swap_share=1))
+    task = samples.CoarseSamples(Settings(), Recipe(swap_share=1), torch.device("cpu"))
     task.use([ramp(tmp_path, seed % 3, 20)])
     hu, liver, _, pose = (part.numpy() for part in task.sample(np.random.default_rng(seed)))
     slope = np.mean(np.gradient(hu), axis=(1, 2, 3))

@@ -13,11 +13,9 @@ from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.restore import restore
 from hepar.training.export import to_onnx
 
-PACKAGED = read_model(PACKAGED_MODEL, "cascade")
-RECIPE = Recipe(**PACKAGED.training["recipe"])
 NETWORKS = {
-    "coarse": lambda: CoarseNetwork(RECIPE.coarse_widths),
-    "fine": lambda: FineNetwork(RECIPE.fine_widths, 3, False, RECIPE.extra_blocks),
+    "coarse": lambda: CoarseNetwork(Recipe.coarse_widths),
+    "fine": lambda: FineNetwork(Recipe.fine_widths, 3, use_context=False),
 }
 
 
@@ -27,7 +25,7 @@ def test_a_restored_network_computes_what_its_graph_does(abdomen, name):
     hu = resample(scan, scan.grid.lattice((8, 10, 10), 1, (48, 64, 64)), (-160, 240)).array[None]
     inputs = {"hu": hu, "liver_hu": np.float32([110]), "context": hu}
     tensors = [torch.from_numpy(value) for value in inputs.values()][: 1 if name == "coarse" else 3]
-    graph, network = PACKAGED.parts[f"{name}.onnx"], NETWORKS[name]()
+    graph, network = read_model(PACKAGED_MODEL, "cascade").parts[f"{name}.onnx"], NETWORKS[name]()
     restore(network, graph, lambda: network(*tensors))
     expected = Network(graph, 1, "cpu")(**inputs)[0]
     assert expected.mean() > 0.05
@@ -49,12 +47,7 @@ def test_a_graph_is_restored_with_its_kernels_plain_or_in_blocks(blocks):
     assert (restored.raw(hu)[0] - expected).abs().max() < 0.02 * expected.abs().max()
 
 
-@pytest.mark.parametrize(("width", "extra_blocks"), [(16, 1), (8, 0), (8, 2)])
-def test_other_widths_or_blocks_are_refused(width, extra_blocks):
-    hu = torch.rand(1, 48, 48, 48)
-    example = {"hu": hu, "liver_hu": torch.zeros(1), "context": hu}
-    network = FineNetwork((8,) * 4, 3, True, 1)
-    network(**example)
-    graph = to_onnx(network, [example], ["probability"])
-    with pytest.raises(ModelError, match="other widths, blocks"):
-        restore(FineNetwork((width,) * 4, 3, True, extra_blocks), graph, lambda: None)
+def test_other_widths_are_refused():
+    graph = read_model(PACKAGED_MODEL, "cascade").parts["coarse.onnx"]
+    with pytest.raises(ModelError, match="other widths"):
+        restore(CoarseNetwork((8, 8, 8, 8)), graph, lambda: None)

@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from functools import partial
@@ -53,7 +52,7 @@ def test_a_trained_model_finds_an_unseen_liver(train, abdomen, tmp_path):
 
 def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_path, monkeypatch):
     kinds = "distortion", "left_lobe", "look_alike", "thick", "resection"
-    train = partial(train, repeats=1, **{f"{kind}_share": 0.6 for kind in kinds})
+    train = partial(train, **{f"{kind}_share": 0.6 for kind in kinds})
     train(tmp_path / "whole")
     train(tmp_path / "seeded", "--seed", 1)
     steps = interrupt_third_step(monkeypatch)
@@ -129,16 +128,6 @@ def test_a_missing_extra_names_its_install_command(train, tmp_path, monkeypatch)
     assert run.exit_code == 1 and '[train]"' in run.stderr and len(run.stderr.splitlines()) == 1
 
 
-def test_a_work_folder_from_before_a_setting_resumes_with_it_off(train, tmp_path):
-    train(tmp_path / "m")
-    record = tmp_path / "m.work" / "run.json"
-    choices = json.loads(record.read_text())
-    del choices["extra_blocks"]
-    record.write_text(json.dumps(choices))
-    assert "other extra_blocks" in train(tmp_path / "m", extra_blocks=1).stderr
-    assert train(tmp_path / "m", fine_steps=5).exit_code == 0
-
-
 def test_a_diverged_run_stops_and_saves_nothing(train, tmp_path):
     run = train(tmp_path / "m", rate=1e30)
     assert run.exit_code == 1 and "diverged" in run.stderr
@@ -147,7 +136,7 @@ def test_a_diverged_run_stops_and_saves_nothing(train, tmp_path):
 
 def test_a_run_from_a_model_takes_its_weights_and_its_shape(cli, train, dataset, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
-    train(first, coarse_steps=2, fine_steps=2, extra_blocks=1, classes=2)
+    train(first, coarse_steps=2, fine_steps=2, classes=2)
     changes = "coarse_steps=0", "fine_steps=2", "fine_patch=48,48,64", "rate=1e-9"
     sets = [f"--set={change}" for change in changes]
     assert cli("train", "cascade", dataset, "-o", second, "--from", first, *sets).exit_code == 0

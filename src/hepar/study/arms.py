@@ -27,8 +27,6 @@ _HASHED_IF_ON = (
     "mass_share",
     "swap_share",
     "thick_bias",
-    "repeats",
-    "extra_blocks",
 )
 """Folders exist whose hashes lack these settings. Off, they must still name the same jobs."""
 

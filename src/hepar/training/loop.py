@@ -1,7 +1,6 @@
 """The one training loop: seeded, time-boxed and resumable."""
 
 import json
-import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -15,7 +14,6 @@ from torch import Tensor, nn
 from hepar.errors import InputError
 from hepar.io.atomic import atomic_write
 from hepar.training.descent import WARM_UP_STEPS, Descent
-from hepar.training.feed import Batch, Feed
 
 _FREEZE_NORMS_FROM = 0.85
 _SAVE_EVERY_S = 60
@@ -27,7 +25,7 @@ class Task(Protocol):
     @property
     def network(self) -> nn.Module: ...
 
-    def batch(self, rng: np.random.Generator) -> Batch: ...
+    def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]: ...
 
     def loss(self, *batch: Tensor) -> Tensor: ...
 
@@ -52,10 +50,10 @@ class Trainer:
     """Trains `task`, and takes up where `checkpoint` left off if that file exists."""
 
     def __init__(
-        self, task: Task, descent: Descent, budget: Budget, checkpoint: Path, feed: Feed
+        self, task: Task, descent: Descent, budget: Budget, checkpoint: Path, seed: int
     ) -> None:
         self.task, self.descent, self.budget = task, descent, budget
-        self.checkpoint, self.feed = checkpoint, feed
+        self.checkpoint, self.seed = checkpoint, seed
         self.state = State()
         if checkpoint.exists():
             self._load()
@@ -68,17 +66,10 @@ class Trainer:
 
     def run(self, report: Callable[[float, State], None]) -> None:
         """Train until the budget is spent, calling `report` with its share after each step."""
-        if self.spent == 1:
-            return
-        saved, batches = self.state.seconds, self.feed.batches(self.state.step)
-        batch = next(batches)
+        saved = self.state.seconds
         while (spent := self.spent) < 1:
             started = time.perf_counter()
-            # A GPU is still at work on the step while the next batch is drawn.
-            result, following = self._step(batch, spent), next(batches)
-            loss, batch = result.item(), following
-            if not math.isfinite(loss):
-                raise InputError("Training diverged. Start again with a lower --set rate=VALUE.")
+            loss = self._step(spent)
             self.state.step += 1
             self.state.seconds += time.perf_counter() - started
             self.state.loss += (loss - self.state.loss) / min(self.state.step, 100)
@@ -87,17 +78,20 @@ class Trainer:
                 saved = self.state.seconds
             report(self.spent, self.state)
 
-    def _step(self, batch: Batch, spent: float) -> Tensor:
+    def _step(self, spent: float) -> float:
         network = self.task.network
         # The last steps adapt the weights to the fixed statistics that inference will use.
         network.train(spent < _FREEZE_NORMS_FROM or self.state.step < WARM_UP_STEPS)
-        device = self.feed.device
+        batch = self.task.batch(np.random.default_rng([self.seed, self.state.step]))
+        device = batch[0].device
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
             loss = self.task.loss(*batch)
+        if not loss.isfinite():
+            raise InputError("Training diverged. Start again with a lower --set rate=VALUE.")
         network.zero_grad()
         loss.backward()
         self.descent.step(self.state.step, spent)
-        return loss.detach()
+        return loss.item()
 
     def _save(self) -> None:
         """Save as plain arrays, so that loading needs no pickle."""

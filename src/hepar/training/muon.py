@@ -1,6 +1,5 @@
 """Muon for convolutions: momentum whose singular values are evened out before each step."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,35 +15,25 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        by_shape = defaultdict(list)  # On a GPU, a stack costs no more than one matrix.
-        for kernel in group["params"]:
-            by_shape[kernel.shape].append(kernel)
-        for kernels in by_shape.values():
-            updates = orthogonalised(torch.stack([self._ahead(k) for k in kernels]).flatten(2))
-            size = 0.2 * max(updates.shape[1:]) ** 0.5  # Steps as large as AdamW's at this rate.
-            for kernel, update in zip(kernels, updates, strict=True):
+        for group in self.param_groups:
+            for kernel in group["params"]:
+                momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
+                momentum.lerp_(kernel.grad, 0.1)
+                update = orthogonalised(kernel.grad.lerp(momentum, 0.9).flatten(1))
+                size = 0.2 * max(update.shape) ** 0.5  # Steps as large as AdamW's at the same rate.
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
                 kernel.sub_(update.reshape(kernel.shape), alpha=group["lr"] * size)
 
-    def _ahead(self, kernel: Any) -> Tensor:
-        """Nesterov's direction, after the momentum has taken in the gradient."""
-        state = self.state[kernel]
-        if not state:
-            state["momentum"] = torch.zeros_like(kernel)
-        return kernel.grad.lerp(state["momentum"].lerp_(kernel.grad, 0.1), 0.9)
 
-
-def orthogonalised(matrices: Tensor) -> Tensor:
-    """A stack of matrices with their singular values moved near 1, by five Newton-Schulz steps."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalised(matrices.mT).mT
-    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """`matrix` with its singular values moved near 1, by five Newton-Schulz steps."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
     # Every step multiplies from the left, so the steps can run on the small Gram matrix alone.
-    gram = matrices.bmm(matrices.mT).double()
-    total = torch.eye(gram.shape[1], dtype=gram.dtype, device=gram.device).expand_as(gram)
-    constant = 3.4445 * total
+    gram = (matrix @ matrix.T).double()
+    total = identity = torch.eye(len(gram), dtype=gram.dtype, device=gram.device)
     for _ in range(5):
-        factor = constant.add(gram, alpha=-4.775).baddbmm_(gram, gram, alpha=2.0315)
-        total, gram = factor.bmm(total), factor.bmm(gram).bmm(factor)
-    return total.to(matrices.dtype).bmm(matrices)
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * gram @ gram
+        total, gram = factor @ total, factor @ gram @ factor
+    return total.to(matrix.dtype) @ matrix

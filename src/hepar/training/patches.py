@@ -1,8 +1,6 @@
 """Cutting warped patches out of prepared scans."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,10 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from hepar.training.cache import Prepared
-from hepar.volume import Array, Box, box_between
+from hepar.volume import Array, box_between
 
 _CONTROL_POINTS = (5, 6, 6)
-_SCANS_ON_GPU = 128
 
 
 @dataclass
@@ -30,14 +27,10 @@ class Patch:
 def upsampled(field: Tensor, shape: tuple[int, ...] | torch.Size, corners: bool = False) -> Tensor:
     """Stretch a 3D field, or a stack of them, to `shape` by linear interpolation."""
     for axis, size in zip((-1, -2, -3), reversed(shape), strict=True):
-        field = along_axis(field, _stretch(field.shape[axis], size, corners, field.device), axis)
+        basis = torch.eye(field.shape[axis], device=field.device)[None]
+        weights = functional.interpolate(basis, size, mode="linear", align_corners=corners)[0]
+        field = along_axis(field, weights.T, axis)
     return field
-
-
-@lru_cache(maxsize=1024)
-def _stretch(before: int, after: int, corners: bool, device: torch.device) -> Tensor:
-    basis = torch.eye(before, device=device)[None]
-    return functional.interpolate(basis, after, mode="linear", align_corners=corners)[0].T
 
 
 def along_axis(field: Tensor, weights: Tensor, axis: int) -> Tensor:
@@ -98,11 +91,13 @@ def cut_patch(
         points_mm += _pull(points_mm - rng.uniform(-halves, halves), rng)
     points = points_mm @ (pose @ stretch).T / scan.spacing_mm + centre
 
-    last = np.subtract(scan.voxels.shape, 1)
+    voxels = scan.voxels
+    last = np.subtract(voxels.shape, 1)
     start = np.clip(np.floor(points.min(axis=(0, 1, 2))), 0, last).astype(int)
     stop = np.clip(np.ceil(points.max(axis=(0, 1, 2))), 0, last).astype(int) + 1
-    block = _block(scan, box_between(start, stop), device)
-    source = torch.stack([block[0].float(), block[1] / 255])
+    block = voxels[box_between(start, stop)]
+    fields = [torch.from_numpy(np.array(block[name])).to(device) for name in ("hu", "liver")]
+    source = torch.stack([fields[0].float(), fields[1] / 255])
 
     unit = (2 * (points - start) + 1) / (stop - start) - 1
     control = torch.tensor(np.moveaxis(unit, -1, 0)[::-1].copy(), dtype=torch.float32)
@@ -111,20 +106,4 @@ def cut_patch(
     sources, slices = source.expand(shape[0], *source.shape), grid.movedim(0, -1)[:, None]
     values = functional.grid_sample(sources, slices, padding_mode="border", align_corners=False)
     hu, liver = values[:, :, 0].movedim(1, 0).contiguous()
-    return Patch(hu, liver, (grid[2].abs() <= 1 + 2 / source.shape[1]).float(), spacing_mm)
-
-
-def _block(scan: Prepared, box: Box, device: torch.device) -> list[Tensor]:
-    """The values and the labels in `box`."""
-    if device.type == "cpu":
-        return _fields(scan.voxels[box])
-    return [field[slice(*scan.span)][box] for field in _kept_on(device, scan.path)]
-
-
-@lru_cache(maxsize=_SCANS_ON_GPU)
-def _kept_on(device: torch.device, path: Path) -> list[Tensor]:
-    return [field.to(device) for field in _fields(np.load(path))]
-
-
-def _fields(voxels: Array) -> list[Tensor]:
-    return [torch.from_numpy(np.array(voxels[name])) for name in ("hu", "liver")]
+    return Patch(hu, liver, (grid[2].abs() <= 1 + 2 / len(block)).float(), spacing_mm)

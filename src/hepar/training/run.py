@@ -13,7 +13,6 @@ from hepar.reporting import Report
 from hepar.training.cache import Preparation, Prepared, prepare_all
 from hepar.training.dataset import Case
 from hepar.training.descent import Descent
-from hepar.training.feed import Feed
 from hepar.training.loop import Budget, State, Task, Trainer
 from hepar.training.options import Options
 from hepar.training.record import run_record
@@ -73,18 +72,11 @@ class Run:
         return prepare_all(self.cases, how, options, self.report)
 
     def trainer(
-        self,
-        name: str,
-        task: Task,
-        descent: Descent,
-        steps: int,
-        share: float = 1,
-        feed: Feed | None = None,
+        self, name: str, task: Task, descent: Descent, steps: int, share: float = 1
     ) -> Trainer:
         """The loop for the network `name`, which gets a `share` of any time limit."""
         budget = Budget(steps, 60 * (self.options.minutes or float("inf")) * share)
-        feed = feed or Feed(task.batch, self.options.seed, self.device)
-        return Trainer(task, descent, budget, self.options.work / f"{name}.npz", feed)
+        return Trainer(task, descent, budget, self.options.work / f"{name}.npz", self.options.seed)
 
     def fit(self, trainer: Trainer) -> None:
         name = trainer.checkpoint.stem

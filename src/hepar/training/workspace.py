@@ -25,8 +25,7 @@ def open_workspace(folder: Path, cases: list[Case], choices: dict[str, Any]) -> 
         raise OutputError(f"Cannot create {folder}: {error.strerror}. Set --work.") from error
     if record.exists() and any(folder.glob("*.npz")):
         found = json.loads(read_text(record))
-        # A setting that the record lacks did not exist yet, and is off at 0.
-        changed = [name for name, value in wanted.items() if found.get(name, 0) != value]
+        changed = [name for name, value in wanted.items() if found.get(name) != value]
         if not set(found["cases"]) <= set(data):
             changed.append("cases")
         if changed:

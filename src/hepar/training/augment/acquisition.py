@@ -6,7 +6,7 @@ from numpy.random import Generator
 from torch.nn import functional
 
 from hepar.resample import Window
-from hepar.training.augment.fields import down_and_up, lowered_resolution, radius_from, white_noise
+from hepar.training.augment.fields import down_and_up, lowered_resolution, radius_from
 from hepar.training.patches import Patch, along_axis
 from hepar.volume import AIR_HU
 
@@ -39,9 +39,10 @@ def blur_in_plane(patch: Patch, rng: Generator) -> None:
 
 def add_noise(patch: Patch, window: Window, rng: Generator) -> None:
     """Noise in the body. Air lies far below the window, so clipping removes its noise."""
+    generator = torch.Generator(patch.hu.device).manual_seed(int(rng.integers(1 << 62)))
+    noise = torch.randn(patch.hu.shape, generator=generator, device=patch.hu.device)
     spread = min(3 + rng.exponential(9), 50) * min(1.0, 1.5 / patch.spacing_mm[1])
-    noise = white_noise(patch.hu.shape, patch.hu.device, spread, rng)
-    patch.hu += noise * ((patch.hu - window[0]) / 20).clamp(0, 1)
+    patch.hu += spread * noise * ((patch.hu - window[0]) / 20).clamp(0, 1)
 
 
 def narrow_field_of_view(patch: Patch, rng: Generator) -> None:

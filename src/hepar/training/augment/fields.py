@@ -1,7 +1,5 @@
 """Random shapes and blurs, from which the changes are built."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -12,17 +10,11 @@ from hepar.training.patches import Patch, along_axis, upsampled
 from hepar.volume import Array
 
 
-def white_noise(
-    shape: Sequence[int], device: torch.device, spread: float, rng: Generator
-) -> Tensor:
-    generator = torch.Generator(device).manual_seed(int(rng.integers(1 << 62)))
-    return torch.normal(0, spread, shape, generator=generator, device=device)
-
-
 def smooth_noise(like: Tensor, spacing_mm: Array, scale_mm: float, rng: Generator) -> Tensor:
     """A random field shaped `like`, with features of `scale_mm` and a spread near 1."""
     knots = np.minimum(np.array(like.shape) * spacing_mm / scale_mm + 2, like.shape).astype(int)
-    return upsampled(white_noise(knots.tolist(), like.device, 1.7, rng), like.shape)
+    field = torch.from_numpy(1.7 * rng.standard_normal(knots, np.float32))
+    return upsampled(field.to(like.device), like.shape)
 
 
 def radius_from(like: Tensor, centre: Array, radii: Array) -> Tensor:

@@ -45,12 +45,10 @@ class CoarseNetwork(nn.Module):
 class FineNetwork(nn.Module):
     """Outlines the liver of an upright patient. Class 0 is the background."""
 
-    def __init__(
-        self, widths: Sequence[int], classes: int, use_context: bool, extra_blocks: int = 0
-    ) -> None:
+    def __init__(self, widths: Sequence[int], classes: int, use_context: bool) -> None:
         super().__init__()
         self.use_context = use_context
-        self.unet = UNet(3, widths, classes, extra_blocks)
+        self.unet = UNet(3, widths, classes)
 
     def raw(self, hu: Tensor, liver_hu: Tensor, context: Tensor) -> Tensor:
         """Folded logits. `liver_hu` centres a narrow window, the same in any contrast phase."""

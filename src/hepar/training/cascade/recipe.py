@@ -14,12 +14,8 @@ class Recipe:
     fine_steps: int = 11000
     coarse_batch: int = 6
     fine_batch: int = 3
-    repeats: int = 0
-    """How many more steps use each patch. A step then has as many more batches."""
     coarse_widths: tuple[int, int, int, int] = (16, 48, 64, 96)
     fine_widths: tuple[int, int, int, int] = (32, 64, 96, 128)
-    extra_blocks: int = 0
-    """More residual blocks at each of the fine network's two deepest levels."""
     rate: float = 0.003
     classes: int = 3
     """3 for background, interior and boundary; 2 for background and liver."""
@@ -52,7 +48,6 @@ class Recipe:
             raise InputError("Steps, batches, widths and the rate must be above 0.")
         if self.classes not in (2, 3):
             raise InputError(f"Expected classes to be 2 or 3, got {self.classes}.")
-        check_ranges(self, repeats=(0, 16), extra_blocks=(0, 8))
         check_ranges(self, **{name: (0, 1) for name in vars(self) if name.endswith("_share")})
 
 

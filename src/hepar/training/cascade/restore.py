@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from hepar.errors import ModelError
 from hepar.training.cascade.blocks import block_kernel
 
-_OTHER_SHAPE = "The model of --from has other widths, blocks or classes. Set the same."
 _KERNEL_RMS = 0.07
 """About where training leaves a kernel, so that a rate means what it did then."""
 
@@ -26,8 +25,6 @@ def restore(network: nn.Module, graph: bytes, run: Callable[[], Any]) -> None:
     The export folded each batch norm into its convolution; the batch parts them again.
     """
     layers = _layers(graph)
-    if not layers.keys() <= dict(network.named_modules()).keys():
-        raise ModelError(_OTHER_SHAPE)
     hooks, modules = [], list(network.named_modules())
     for (name, module), (_, following) in pairwise([*modules, ("", network)]):
         if isinstance(module, nn.Conv3d | nn.ConvTranspose3d):
@@ -53,7 +50,7 @@ def _plain(stored: Tensor, module: nn.Conv3d | nn.ConvTranspose3d) -> Tensor:
         return stored
     origins = block_kernel(torch.arange(1, shape.numel() + 1).reshape(shape), module)
     if stored.shape != origins.shape:
-        raise ModelError(_OTHER_SHAPE)
+        raise ModelError("The model of --from has other widths or classes. Set the same.")
     values = torch.empty(shape.numel() + 1)
     values[origins] = stored
     return values[1:].reshape(shape)

@@ -18,7 +18,6 @@ from hepar.training.cascade.beyond import beyond_liver
 from hepar.training.cascade.centres import LookAlikes, at_left_lobe, near_liver
 from hepar.training.cascade.context import imitate_coarse
 from hepar.training.cascade.recipe import Recipe
-from hepar.training.feed import Batch
 from hepar.training.patches import Patch, any_pose, cut_patch, small_turn, wide_turn
 from hepar.volume import Array
 
@@ -28,7 +27,7 @@ _ANY_POSE_SHARE = 0.55
 
 
 class Samples(ABC):
-    """Makes patches on `device`. It holds no network, so that worker processes can run it."""
+    """Makes patches on `device`."""
 
     def __init__(
         self, settings: Settings, recipe: Recipe, device: torch.device, count: int
@@ -40,9 +39,9 @@ class Samples(ABC):
     def use(self, scans: list[Prepared]) -> None:
         self.livers, self.negatives = by_liver(scans)
 
-    def batch(self, rng: Generator) -> Batch:
+    def batch(self, rng: Generator) -> tuple[Tensor, ...]:
         samples = [self.sample(rng) for _ in range(self.count)]
-        return tuple(torch.stack(part) for part in zip(*samples, strict=True))
+        return tuple(torch.stack(part).to(self.device) for part in zip(*samples, strict=True))
 
     def cut(
         self,
@@ -71,9 +70,8 @@ class Samples(ABC):
 
 
 class CoarseSamples(Samples):
-    def __init__(self, settings: Settings, recipe: Recipe) -> None:
-        # These patches are so small that a GPU would spend its time starting on each change.
-        super().__init__(settings, recipe, torch.device("cpu"), recipe.coarse_batch)
+    def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
+        super().__init__(settings, recipe, device, recipe.coarse_batch)
 
     def sample(self, rng: Generator) -> tuple[Tensor, ...]:
         scan, centre = self._place(rng)

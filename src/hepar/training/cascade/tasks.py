@@ -17,7 +17,6 @@ from hepar.training.cascade.recipe import Recipe
 from hepar.training.cascade.samples import CoarseSamples, FineSamples, Samples
 from hepar.training.cascade.unet import fold
 from hepar.training.export import to_onnx
-from hepar.training.feed import Batch
 from hepar.training.losses import dice_loss, weighted_mean
 
 _EXPORT_EXAMPLES = 16
@@ -28,10 +27,10 @@ class CascadeTask(ABC):
     """The names of the network's inputs, with which each sample starts."""
     outputs: tuple[str, ...]
 
-    def __init__(self, network: nn.Module, samples: Samples, device: torch.device) -> None:
+    def __init__(self, network: nn.Module, samples: Samples) -> None:
         layout: dict[str, Any] = {"memory_format": torch.channels_last_3d}
-        self.network: Any = network.to(device, **layout)
-        self.samples, self.device = samples, device
+        self.network: Any = network.to(samples.device, **layout)
+        self.samples = samples
 
     def export(self) -> bytes:
         rng = np.random.default_rng(0)
@@ -43,8 +42,8 @@ class CascadeTask(ABC):
         use_blocks(network.unet)
         return to_onnx(network, examples, list(self.outputs))
 
-    def batch(self, rng: Generator) -> Batch:
-        return tuple(part.to(self.device) for part in self.samples.batch(rng))
+    def batch(self, rng: Generator) -> tuple[Tensor, ...]:
+        return self.samples.batch(rng)
 
     @abstractmethod
     def loss(self, *batch: Tensor) -> Tensor: ...
@@ -55,7 +54,7 @@ class CoarseTask(CascadeTask):
 
     def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
         network = CoarseNetwork(recipe.coarse_widths)
-        super().__init__(network, CoarseSamples(settings, recipe), device)
+        super().__init__(network, CoarseSamples(settings, recipe, device))
 
     def loss(self, *batch: Tensor) -> Tensor:
         hu, liver, scanned, pose = batch
@@ -75,10 +74,8 @@ class FineTask(CascadeTask):
     inputs, outputs = ("hu", "liver_hu", "context"), ("probability",)
 
     def __init__(self, settings: Settings, recipe: Recipe, device: torch.device) -> None:
-        network = FineNetwork(
-            recipe.fine_widths, recipe.classes, recipe.context_share > 0, recipe.extra_blocks
-        )
-        super().__init__(network, FineSamples(settings, recipe, device), device)
+        network = FineNetwork(recipe.fine_widths, recipe.classes, recipe.context_share > 0)
+        super().__init__(network, FineSamples(settings, recipe, device))
         self.classes = recipe.classes
 
     def loss(self, *batch: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """From a list of cases to a cascade model file."""
 
-import multiprocessing
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -18,14 +17,13 @@ from hepar.training.cascade.restore import restore
 from hepar.training.cascade.tasks import CascadeTask, CoarseTask, FineTask
 from hepar.training.dataset import Case
 from hepar.training.descent import MuonDescent
-from hepar.training.feed import Feed
 from hepar.training.options import Options
 from hepar.training.run import Run
 
 _TIME_SHARES = {"coarse": 0.25, "fine": 0.75}
 _FINE_MARGIN_MM = 160.0  # Wide enough for the spleen.
 _GRID = ("window_hu", "coarse_spacing_mm", "fine_spacing_mm")
-_LAYERS = ("coarse_widths", "fine_widths", "extra_blocks", "classes")
+_LAYERS = ("coarse_widths", "fine_widths", "classes")
 
 
 def train(cases: list[Case], model: Path, options: Options, report: Report) -> bool:
@@ -41,13 +39,12 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         settings,
         recipe,
         tuple(_TIME_SHARES),
-        free=("thick_bias", "repeats"),
+        free=("thick_bias",),
     )
     stages = {
         "coarse": (CoarseTask, recipe.coarse_steps, settings.coarse_spacing_mm, None),
         "fine": (FineTask, recipe.fine_steps, settings.fine_spacing_mm, _FINE_MARGIN_MM),
     }
-    torch.backends.cudnn.benchmark = True  # Every step has the same shapes.
     graphs = {}
     if run.start:
         before = run.start.restored(Settings, *GRAPHS)
@@ -63,8 +60,7 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
         torch.manual_seed(options.seed)
         task = kind(settings, recipe, run.device)
         descent = MuonDescent(task.network, recipe.rate)
-        feed = Feed(task.samples.batch, options.seed, run.device, recipe.repeats, _workers(task))
-        trainer = run.trainer(name, task, descent, steps, _TIME_SHARES[name], feed)
+        trainer = run.trainer(name, task, descent, steps, _TIME_SHARES[name])
         if options.stage not in (None, name) and trainer.spent < 1:
             return False
         task.samples.use(run.prepare(spacing_mm, margin_mm))
@@ -86,10 +82,3 @@ def _shape_of(model: Path | None) -> dict[str, Any]:
     file = read_model(model, "cascade")
     saved = asdict(file.restored(Settings, *GRAPHS)) | file.training.get("recipe", {})
     return {name: saved[name] for name in (*_GRID, *_LAYERS) if name in saved}
-
-
-def _workers(task: CascadeTask) -> int:
-    """The processes that make patches on the CPU for a GPU. A cluster's worker may start none."""
-    if task.samples.device == task.device or multiprocessing.current_process().daemon:
-        return 0
-    return torch.get_num_threads() - 1

@@ -37,17 +37,13 @@ class UNet(nn.Module):
     the output both keep full resolution.
     """
 
-    def __init__(
-        self, inputs: int, widths: Sequence[int], classes: int, extra_blocks: int = 0
-    ) -> None:
+    def __init__(self, inputs: int, widths: Sequence[int], classes: int) -> None:
         super().__init__()
         self.classes = classes
         stem = nn.Sequential(_halving(inputs, widths[0]), _layer(widths[0]))
         self.down = nn.ModuleList(
             [stem, *(nn.Sequential(_halving(a, b), _Residual(b)) for a, b in pairwise(widths))]
         )
-        for stage, width in list(zip(self.down, widths, strict=True))[-2:]:
-            stage.extend(_Residual(width) for _ in range(extra_blocks))  # type: ignore[operator]
         self.up = nn.ModuleList(nn.ConvTranspose3d(b, a, 2, 2) for a, b in pairwise(widths))
         self.merge = nn.ModuleList(_layer(width) for width in widths[:-1])
         self.head = nn.Conv3d(widths[0], 8 * classes, 1)
