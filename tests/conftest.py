@@ -1,4 +1,6 @@
+import gc
 import os
+import warnings
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,14 @@ from hepar.phantom import phantom
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """highdicom leaves its databases open, which must not warn in a later, strict test."""
+    if item.get_closest_marker("filterwarnings"):
+        with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+            gc.collect()
 
 
 @pytest.fixture(scope="session")
