@@ -192,7 +192,7 @@ def test_a_spool_has_one_owner_and_the_node_stops_cleanly(serve, pacs, images, t
     assert association.send_c_store(images[0]).Status == 0
     assert {path.stat().st_mode & 0o077 for path in (node.spool, *node.spool.rglob("*"))} == {0}
     second = subprocess.run(node.process.args, capture_output=True, text=True, timeout=120)
-    assert second.returncode == 1 and "another node" in second.stderr
+    assert second.returncode == 1 and "Another node" in second.stderr
     node.process.terminate()
     assert node.process.wait(120) == 0
     association.abort()

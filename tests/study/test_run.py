@@ -9,7 +9,7 @@ from scipy import stats
 from support.batches import block_scan, put
 from support.studies import read_csv, stored
 
-from hepar.batch.lock import exclusive
+from hepar.io.lock import exclusive
 from hepar.methods.modelfile import read_model
 
 DATA = '[data]\ndatasets = "set"\nfolds = 2\n'

@@ -11,11 +11,11 @@ from itertools import count
 from pathlib import Path
 
 from hepar.batch.fingerprint import digest
-from hepar.batch.lock import exclusive, refusing_unwritable
 from hepar.batch.records import RECORDS, Place, matching_record
 from hepar.batch.scan import Scan
 from hepar.errors import OutputError
 from hepar.io.atomic import PARTIAL_SUFFIX, atomic_write
+from hepar.io.lock import exclusive, refusing_unwritable
 from hepar.outputs import WRITERS
 
 FORMAT_VERSION = 1

@@ -15,16 +15,16 @@ import hashlib
 import json
 import os
 import shutil
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
 from hepar.errors import InputError
 from hepar.io.atomic import PARTIAL_SUFFIX, atomic_write
+from hepar.io.lock import exclusive
 
 FORMAT = "hepar spool 1"
 RECEIPT_DAYS = 30
@@ -163,16 +163,7 @@ def take_over(root: Path) -> Iterator[None]:
     """Make or open the spool, private to this user and closed to any other node."""
     with spool_errors(root):
         _prepare(root)
-    # SQLite's is the one file lock in the standard library that works on every system.
-    try:
-        lock = sqlite3.connect(root / "lock", timeout=0)
-        lock.execute("PRAGMA journal_mode = OFF")
-        lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.Error as error:
-        raise InputError(
-            f"Cannot lock the spool {root} ({error}). If another node uses it, choose another."
-        ) from error
-    with closing(lock):
+    with exclusive(root / "lock", root, "node", wait_s=0):
         for leftover in root.rglob(f"*{PARTIAL_SUFFIX}"):
             leftover.unlink()
         yield

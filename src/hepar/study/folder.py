@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from hepar.batch.fingerprint import Fingerprint, fingerprint
-from hepar.batch.lock import exclusive, refusing_unwritable
 from hepar.errors import OutputError
 from hepar.io.atomic import PARTIAL_SUFFIX, atomic_write
+from hepar.io.lock import exclusive, refusing_unwritable
 from hepar.volume import Array
 
 FORMAT_VERSION = 1

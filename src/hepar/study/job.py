@@ -13,9 +13,9 @@ from typing import Any
 from hepar import __version__
 from hepar.batch.failures import cause_of, check_shared
 from hepar.batch.fingerprint import digest
-from hepar.batch.lock import exclusive
 from hepar.errors import ModelError
 from hepar.io import load_mask
+from hepar.io.lock import exclusive
 from hepar.methods import METHODS
 from hepar.methods.modelfile import read_model
 from hepar.reporting import Report, silent
