@@ -157,3 +157,21 @@ def test_a_second_liver_far_away_is_no_lobe(segmenter, real):
     result = segmenter(Volume(np.concatenate([scan.array, smaller]), scan.affine))
     assert dice(result.mask.array[: scan.shape[0]], reference.array) > 0.95
     assert not result.mask.array[scan.shape[0] :].any()
+
+
+@pytest.mark.parametrize(("case", "flips"), [("000", ()), ("016", ()), ("000", (2,))])
+def test_a_mass_that_is_larger_than_the_liver_is_left_out(segmenter, data, case, flips):
+    name = f"lits_{case}.nii.gz"
+    scan = hepar.load(data / "train/images" / name).upright()
+    liver = hepar.load_mask(data / "train/labels" / name).upright().array > 0
+    points = np.argwhere(liver)
+    right = np.median(points[points[:, 2] < np.percentile(points[:, 2], 30)], axis=0)
+    gone = liver & ball(scan, right, 75)
+    k = points[:, 0].min() - int(110 / scan.spacing_mm[0])
+    j, i = np.median(np.argwhere(scan.array[k] > -120), axis=0)
+    mass = ball(scan, (k, j - 13, i), 85) & (scan.array > -150)
+    noise = np.random.default_rng(0).normal(0, 8, scan.shape)
+    hu = np.select([gone, mass], [noise - 90, noise + 100], scan.array)
+    result = segmenter(Volume(np.flip(hu, flips).astype(np.float32), scan.affine))
+    assert dice(result.mask, np.flip(liver & ~gone, flips)) > 0.92
+    assert ("orientation_suspect" in result.flags) == bool(flips)

@@ -14,6 +14,12 @@ def test_only_the_largest_part_stays():
     assert main_parts(two_lobes(), []).sum() == 5 * 6 * 7
 
 
+@pytest.mark.parametrize(("large", "small", "voxels"), [(0.9, 1, 27), (1, 1, 210), (0.6, 0.9, 210)])
+def test_a_certain_part_comes_before_a_larger_one(large, small, voxels):
+    probability = two_lobes() * np.where(np.arange(16) < 10, large, small)
+    assert main_parts(two_lobes(), [], probability).sum() == voxels
+
+
 def test_lobes_that_may_join_outside_the_scan_stay():
     assert np.array_equal(main_parts(two_lobes(), [0, -1]), two_lobes())
     assert main_parts(two_lobes(), [-1]).sum() == 5 * 6 * 7

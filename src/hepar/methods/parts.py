@@ -8,22 +8,29 @@ from hepar.volume import Array, bounding_box
 _LOBE_SHARE = 0.03
 _SURE = 0.85
 """A piece's mean probability. docs/cascade.md has those of true and false pieces."""
+_CERTAIN = 0.99
+_UNCERTAIN_WEIGHT = 0.02
+"""What any voxel counts beside a certain one, so that size decides where little is certain."""
 
 
-def main_parts(mask: Array, open_ends: list[int]) -> Array:
-    """The largest connected part of `mask`, with the lobes that may join it outside the scan.
+def main_parts(mask: Array, open_ends: list[int], probability: Array | None = None) -> Array:
+    """The main connected part of `mask`, with the lobes that may join it outside the scan.
 
-    `open_ends` names the slices of the first axis (0, -1) at which the scan ends.
+    That is the largest, or with `probability` the one with the largest certain core: a mass can
+    be larger than the liver. `open_ends` names the slices of the first axis (0, -1) at which the
+    scan ends.
     """
     parts = Components(mask)
     sizes = parts.sizes
     if len(sizes) <= 1:
         return mask
-    kept = np.arange(len(sizes)) == sizes.argmax()
+    core = 0 if probability is None else parts.means((probability > _CERTAIN).astype(np.float32))
+    main = (sizes * (core + _UNCERTAIN_WEIGHT)).argmax()
+    kept = np.arange(len(sizes)) == main
     for end in open_ends:
         touching = parts.in_slice(end)
-        if sizes.argmax() in touching:
-            kept[touching] |= sizes[touching] > _LOBE_SHARE * sizes.max()
+        if main in touching:
+            kept[touching] |= sizes[touching] > _LOBE_SHARE * sizes[main]
     return parts.mask(kept)
 
 

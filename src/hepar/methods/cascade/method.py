@@ -21,6 +21,9 @@ _MIN_LIVER_ML = 10.0
 _MAX_BOX_ML = 100_000.0
 _LOBE_REACH_MM = 120.0
 """A detached lobe lies mostly within this of the main part's box."""
+_RIVAL_SHARE = 0.2
+"""False parts vote on the pose too. Over this share of the liver, it is found without them."""
+_FAT_HU = -100
 _THICK_MM = (5.0, 10.0)
 _MARGINS_MM = (15.0, 30.0, 30.0)
 """Around the coarse liver, and then added each time that the fine one reaches the box's side."""
@@ -56,12 +59,16 @@ class Cascade:
         hu = resample(scan, whole, self.settings.window_hu, self.threads).array
         probability, pose = (output[0] for output in self.coarse(hu=hu[None]))
         probability = probability[box]
-        liver = main_parts(probability > 0.5, [0, -1])
+        liver = main_parts(probability > 0.5, [0, -1], probability)
         if np.count_nonzero(liver) * grid.voxel_ml < _MIN_LIVER_ML:
             return None
         near = np.zeros_like(liver)
         near[covered_box(grid, grid.cropped(bounding_box(liver) or ()), _LOBE_REACH_MM)] = True
         liver |= detached_lobes(probability, liver, near)
+        rivals = (probability > 0.5) & ~liver
+        if np.count_nonzero(rivals) > _RIVAL_SHARE * np.count_nonzero(liver):
+            hu[box][rivals] = _FAT_HU
+            pose = self.coarse(hu=hu[None])[1][0]
         keep_only(probability, liver)
         liver_hu = float(np.median(hu[box][liver]))
         return Sighting(scan, Volume(probability, grid.affine), liver_hu, pose)
