@@ -175,3 +175,4 @@ def test_a_mass_that_is_larger_than_the_liver_is_left_out(segmenter, data, case,
     result = segmenter(Volume(np.flip(hu, flips).astype(np.float32), scan.affine))
     assert dice(result.mask, np.flip(liver & ~gone, flips)) > 0.92
     assert ("orientation_suspect" in result.flags) == bool(flips)
+    assert "low_confidence" in result.flags

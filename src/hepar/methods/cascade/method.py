@@ -22,7 +22,7 @@ _MAX_BOX_ML = 100_000.0
 _LOBE_REACH_MM = 120.0
 """A detached lobe lies mostly within this of the main part's box."""
 _RIVAL_SHARE = 0.2
-"""False parts vote on the pose too. Over this share of the liver, it is found without them."""
+"""Other parts contest the liver once they add up to this share of it."""
 _FAT_HU = -100
 _THICK_MM = (5.0, 10.0)
 _MARGINS_MM = (15.0, 30.0, 30.0)
@@ -50,7 +50,8 @@ class Cascade:
         if np.count_nonzero(probability.array > 0.5) * probability.grid.voxel_ml < _MIN_LIVER_ML:
             return Prediction(None)
         suspect, maps = seen is not first or turned is not None, {"coarse": seen.probability}
-        return Prediction(probability, suspect, context, _MIN_CONFIDENCE, maps, in_pieces)
+        floor = 1 if seen.contested else _MIN_CONFIDENCE
+        return Prediction(probability, suspect, context, floor, maps, in_pieces)
 
     def locate(self, scan: Volume) -> Sighting | None:
         """What the coarse network makes of `scan`, if it finds a liver."""
@@ -66,12 +67,13 @@ class Cascade:
         near[covered_box(grid, grid.cropped(bounding_box(liver) or ()), _LOBE_REACH_MM)] = True
         liver |= detached_lobes(probability, liver, near)
         rivals = (probability > 0.5) & ~liver
-        if np.count_nonzero(rivals) > _RIVAL_SHARE * np.count_nonzero(liver):
+        contested = bool(np.count_nonzero(rivals) > _RIVAL_SHARE * np.count_nonzero(liver))
+        if contested:  # The rivals voted on the pose too.
             hu[box][rivals] = _FAT_HU
             pose = self.coarse(hu=hu[None])[1][0]
         keep_only(probability, liver)
         liver_hu = float(np.median(hu[box][liver]))
-        return Sighting(scan, Volume(probability, grid.affine), liver_hu, pose)
+        return Sighting(scan, Volume(probability, grid.affine), liver_hu, pose, contested)
 
     def outline(self, scan: Volume, seen: Sighting) -> tuple[Volume, Volume, bool]:
         """The fine and coarse probabilities in the liver's box, and whether a lobe lies apart."""

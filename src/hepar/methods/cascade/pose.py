@@ -25,6 +25,8 @@ class Sighting:
     """The liver's median."""
     pose: Array
     """The turn from the view's axes to the body's."""
+    contested: bool = False
+    """Whether another large part passed for liver too."""
 
     @property
     def axial(self) -> float:
