@@ -51,7 +51,7 @@ def test_a_trained_model_finds_an_unseen_liver(train, abdomen, tmp_path):
 
 
 def test_interruptions_and_stages_change_no_byte_but_the_seed_does(train, tmp_path, monkeypatch):
-    kinds = "distortion", "left_lobe", "look_alike", "thick", "resection"
+    kinds = "distortion", "left_lobe", "look_alike", "thick", "resection", "collapse"
     train = partial(train, **{f"{kind}_share": 0.6 for kind in kinds})
     train(tmp_path / "whole")
     train(tmp_path / "seeded", "--seed", 1)

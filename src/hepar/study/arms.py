@@ -23,6 +23,7 @@ _HASHED_IF_ON = (
     "thick_share",
     "resection_share",
     "complication_share",
+    "collapse_share",
     "beyond_share",
     "mass_share",
     "swap_share",

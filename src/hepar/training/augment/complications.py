@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from numpy.random import Generator
+from scipy import ndimage
 from torch.nn import functional
 
 from hepar.training.augment.fields import blob, blurred, liver_level, random_voxel, smooth_noise
@@ -16,25 +17,35 @@ def complicate(patch: Patch, rng: Generator) -> None:
     changes[rng.choice(len(changes), p=[0.45, 0.2, 0.15, 0.2])](patch, rng)
 
 
-def fill_lung(patch: Patch, rng: Generator) -> None:
-    """An effusion or airless lung on the diaphragm, which is as large and even as a liver."""
+def fill_lung(patch: Patch, rng: Generator, collapsed: bool = False) -> None:
+    """An effusion or airless lung on the diaphragm, which is as large and even as a liver.
+
+    A `collapsed` lung is large and nearly all solid, and about as bright as the liver too.
+    """
     level = liver_level(patch)
     hu, spacing_mm = patch.hu[::2, ::2, ::2], 2 * patch.spacing_mm
     near = blurred(patch.liver[::2, ::2, ::2], spacing_mm, 30)
     centre = random_voxel((hu < _BELOW_FAT_HU) & (near > 0.15), rng)
     if centre is None:
         return
-    depth = blob(hu, spacing_mm, centre, rng.uniform(50, 190), rng)
-    solid = (2 * smooth_noise(hu, spacing_mm, 70, rng) + rng.normal(-1.5, 3)).clamp(0, 1)
+    depth = blob(hu, spacing_mm, centre, rng.uniform(*(90, 260) if collapsed else (50, 190)), rng)
+    solid = 2 * smooth_noise(hu, spacing_mm, 70, rng) + rng.normal(5 if collapsed else -1.5, 3)
     texture = rng.uniform(0, 12) * smooth_noise(hu, spacing_mm, rng.uniform(5, 15), rng)
     fluid = rng.uniform(-5, 30)
-    filling = fluid + solid * (rng.uniform(30, max(level, 50)) - fluid + texture)
+    tissue = rng.uniform(30, max(level, 50))
+    if collapsed:
+        tissue = max(tissue, level + rng.normal(-20, 25))
+    filling = fluid + solid.clamp(0, 1) * (tissue - fluid + texture)
     depth, filling = upsampled(torch.stack([depth, filling]), patch.hu.shape)
     filling += rng.uniform(1, 8) * smooth_noise(filling, patch.spacing_mm, rng.uniform(1.5, 4), rng)
+    air = patch.hu < _BELOW_FAT_HU
+    if collapsed:  # So large a filling would reach outside the body, and give itself away there.
+        spaces, _ = ndimage.label(air.cpu().numpy())
+        air = torch.from_numpy(spaces == spaces[tuple(2 * centre)]).to(air.device)
     # The voxels that are part lung must fill too, or a dark line would give the surface away.
-    air = (patch.hu < _BELOW_FAT_HU).float()
-    air = (blurred(air, patch.spacing_mm, 2.5 * patch.spacing_mm.max()) * 12 - 0.5).clamp(0, 1)
-    patch.hu = patch.hu + air * (depth / 2 + 0.5).clamp(0, 1) * (filling - patch.hu).relu()
+    air = blurred(air.float(), patch.spacing_mm, 2.5 * patch.spacing_mm.max())
+    share = (air * 12 - 0.5).clamp(0, 1) * (depth / 2 + 0.5).clamp(0, 1)
+    patch.hu = patch.hu + share * (filling - patch.hu).relu()
 
 
 def add_pocket(patch: Patch, rng: Generator) -> None:

@@ -33,6 +33,8 @@ class Recipe:
     """The share of patches that lose a lobe."""
     complication_share: float = 0.0
     """The share of patches with an effusion, gas or fat in a lesion, many lesions, or streaks."""
+    collapse_share: float = 0.0
+    """The share of patches in which the lung on the liver is solid, and about as bright."""
     beyond_share: float = 0.0
     """The share of coarse patches from a scan cut down to its chest or its lower abdomen."""
     mass_share: float = 0.0

@@ -10,7 +10,7 @@ from torch import Tensor
 from hepar.methods.cascade.settings import Settings
 from hepar.training.augment import augment
 from hepar.training.augment.anatomy import add_ascites, add_mass, make_head, resect
-from hepar.training.augment.complications import complicate
+from hepar.training.augment.complications import complicate, fill_lung
 from hepar.training.augment.contrast import vary_tissues
 from hepar.training.augment.fields import liver_level
 from hepar.training.cache import Prepared, by_liver, pick
@@ -59,6 +59,8 @@ class Samples(ABC):
             add_ascites(patch, rng, lifts=True)
         if rng.random() < share:
             vary_tissues(patch, self.settings.window_hu, rng)
+        if rng.random() < self.recipe.collapse_share:
+            fill_lung(patch, rng, collapsed=True)
         if rng.random() < self.recipe.complication_share:
             complicate(patch, rng)
         if rng.random() < self.recipe.resection_share:
