@@ -101,6 +101,22 @@ def test_a_rerun_does_only_what_is_new(study, trainings, out, cubes, tmp_path):
     assert seconds == [row["evaluation_seconds"] for row in read_csv(out / "scans.csv", row="a")]
 
 
+def test_a_killed_training_keeps_its_folder_when_the_scans_are_copied(
+    study, trainings, cubes, tmp_path, monkeypatch
+):
+    def kill(method, cases, model, options, report):
+        folders.append(options.work)
+        raise KeyboardInterrupt
+
+    folders = []
+    with monkeypatch.context() as patch:
+        patch.setattr("hepar.study.job.train", kill)
+        assert study(DATA + arm("a", 2)).exit_code
+    shutil.copytree(cubes.rename(tmp_path / "old"), cubes, copy_function=shutil.copyfile)
+    assert study(DATA + arm("a", 2)).exit_code == 0
+    assert [trainings[0][0].work] == folders
+
+
 def test_what_is_stale_or_damaged_is_redone(study, trainings, out, cubes):
     study(DATA + arm("a", 2))
     study("minutes = 1\n" + DATA + arm("a", 2))

@@ -165,15 +165,17 @@ def test_a_filled_lung_leaves_no_dark_line_and_the_liver_as_it_was(seed):
     assert torch.equal(patch.hu[:15], hu[:15]) and torch.equal(patch.liver, liver)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_collapsed_lung_is_solid_and_stays_inside_the_body(seed):
+def test_a_collapsed_lung_is_mostly_bright_and_stays_inside_the_body():
     hu = torch.full((48, 48, 64), -160.0)
     hu[:24, :, :32], hu[:, :, 32:52] = 100, 50
-    liver = (hu == 100).float()
-    patch = Patch(hu.clone(), liver.clone(), torch.ones(1), np.full(3, 1.5))
-    complications.fill_lung(patch, np.random.default_rng(seed), collapsed=True)
-    assert patch.hu[24:, :, :32].median() > 30 and torch.all(patch.hu[:, :, 52:] == -160)
-    assert torch.equal(patch.hu[:20], hu[:20]) and torch.equal(patch.liver, liver)
+    liver, levels = (hu == 100).float(), []
+    for seed in range(12):
+        patch = Patch(hu.clone(), liver.clone(), torch.ones(1), np.full(3, 1.5))
+        complications.fill_lung(patch, np.random.default_rng(seed), collapsed=True)
+        assert torch.all(patch.hu[:, :, 52:] == -160)
+        assert torch.equal(patch.hu[:20], hu[:20]) and torch.equal(patch.liver, liver)
+        levels.append(float(patch.hu[24:, :, :32].median()))
+    assert 60 < np.median(levels) < 120
 
 
 @pytest.mark.parametrize("seed", range(4))

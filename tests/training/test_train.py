@@ -1,3 +1,5 @@
+import json
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -98,6 +100,25 @@ def test_a_run_may_grow_but_not_change(train, dataset, tmp_path):
     assert (record["scans"], record["steps"]) == (3, {"coarse": 4, "fine": 6})
     assert "other classes" in train(model, classes=2).stderr
     assert "other cases" in train(model, "--exclude", "1").stderr
+
+
+def test_a_run_goes_on_with_a_copy_of_its_scans_but_not_with_others(train, dataset, tmp_path):
+    model = tmp_path / "m"
+    train(model)
+    shutil.copytree(dataset.rename(tmp_path / "old"), dataset, copy_function=shutil.copyfile)
+    assert train(model, fine_steps=6).exit_code == 0
+    assert read_model(model, "cascade").training["steps"] == {"coarse": 4, "fine": 6}
+    shutil.copyfile(*sorted((dataset / "labels").iterdir()))
+    assert "other cases" in train(model, fine_steps=8).stderr
+
+
+def test_a_work_folder_without_contents_resumes(train, tmp_path):
+    train(tmp_path / "m")
+    record = tmp_path / "m.work" / "run.json"
+    run = json.loads(record.read_text())
+    record.write_text(json.dumps({key: run[key] for key in run.keys() - {"contents"}}))
+    assert train(tmp_path / "m", fine_steps=6).exit_code == 0
+    assert json.loads(record.read_text()) == run
 
 
 @pytest.mark.parametrize(

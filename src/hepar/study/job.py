@@ -25,7 +25,7 @@ from hepar.study.folder import Folder, add_measures, read_facts, read_json, writ
 from hepar.study.measures import Outcome, Scoring, Want, variance_of
 from hepar.study.splits import Fold, Scan
 from hepar.training import train
-from hepar.training.cache import fingerprint, on_grid_of
+from hepar.training.cache import on_grid_of
 from hepar.training.options import Options
 
 type Failures = dict[int, str]
@@ -131,8 +131,8 @@ def _device(job: Job, arm: Arm) -> str | None:
 
 def _train(job: Job, arm: Arm, report: Report) -> None:
     cases = [scan.case for scan in job.fold.train]
-    # A training refuses its checkpoints once a scan was touched, so it then starts elsewhere.
-    work = job.folder.work / f"{job.key}-{digest([fingerprint(case) for case in cases])}"
+    begun = job.folder.work.glob(f"{job.key}*/")
+    work = max(begun, key=lambda path: path.stat().st_mtime, default=job.folder.work / job.key)
     contents = sorted(scan.content for scan in (*job.fold.train, *job.fold.test))
     scans = job.folder.work / f"scans-{digest(contents)}"  # The same for every fold and arm.
     for folder in (work, scans, job.model.parent):

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from hepar.errors import InputError, refusing_unreadable
-from hepar.io.formats import volume_ending
 from hepar.study.config import Data
-from hepar.training.dataset import Case, find_cases
+from hepar.training.dataset import Case, files_of, find_cases
 
 POOLED = "all"
 """The name of all held-out scans together."""
@@ -66,7 +65,7 @@ def _scans(data: Data, content_of: Callable[[list[Path]], str]) -> list[Scan]:
     with refusing_unreadable(root):
         kept = set(find_cases([folder for _, folder in folders], data.exclude))
         scans = [
-            Scan(case, (content_of(_files(case.image)), content_of(_files(case.label))), name)
+            Scan(case, (content_of(files_of(case.image)), content_of(files_of(case.label))), name)
             for name, folder in folders
             for case in find_cases([folder])
             if case in kept
@@ -75,15 +74,6 @@ def _scans(data: Data, content_of: Callable[[list[Path]], str]) -> list[Scan]:
         if not any(scan.test_set == name for scan in scans):
             raise InputError(f"exclude leaves no scan in {name or 'train'}. Exclude fewer.")
     return scans
-
-
-def _files(path: Path) -> list[Path]:
-    """The files that hold a volume: those in its folder, or a header and its namesakes."""
-    if path.is_dir():
-        return [file for file in sorted(path.rglob("*")) if file.is_file()]
-    if volume_ending(path) in (".mhd", ".nhdr"):
-        return sorted(f for f in path.parent.iterdir() if f.name.startswith(f"{path.stem}."))
-    return [path]
 
 
 def _refuse_copies(scans: Iterable[Scan]) -> None:

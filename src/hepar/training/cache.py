@@ -59,8 +59,8 @@ class Prepared:
         return Volume(voxels["hu"], affine), Volume(voxels["liver"], affine)
 
 
-def fingerprint(case: Case) -> str:
-    """Changes when a file of the case does."""
+def stamp(case: Case) -> str:
+    """Changes when a file of the case is touched."""
     files = [file for path in (case.image, case.label) for file in (path, *sorted(path.rglob("*")))]
     return json.dumps([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
 
@@ -92,7 +92,7 @@ def pick(scans: list[Prepared], rng: np.random.Generator) -> Prepared:
 
 def prepare(case: Case, how: Preparation, folder: Path) -> Prepared:
     """The case at working resolution, from `folder` if it was prepared before."""
-    key = hashlib.sha256(f"{case.image.resolve()}{fingerprint(case)}{how}".encode()).hexdigest()
+    key = hashlib.sha256(f"{case.image.resolve()}{stamp(case)}{how}".encode()).hexdigest()
     path, notes = folder / f"{key[:24]}.npy", folder / f"{key[:24]}.npz"
     if not notes.exists():
         image, liver = _resampled(case, how)

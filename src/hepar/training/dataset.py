@@ -35,6 +35,15 @@ def find_cases(folders: Sequence[Path], exclude: Sequence[str] = ()) -> list[Cas
     return cases
 
 
+def files_of(path: Path) -> list[Path]:
+    """The files that hold a volume: those in its folder, or a header and its namesakes."""
+    if path.is_dir():
+        return [file for file in sorted(path.rglob("*")) if file.is_file()]
+    if volume_ending(path) in (".mhd", ".nhdr"):
+        return sorted(f for f in path.parent.iterdir() if f.name.startswith(f"{path.stem}."))
+    return [path]
+
+
 def _cases_in(folder: Path) -> list[Case]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give a dataset with images/ and labels/.")
