@@ -13,6 +13,7 @@ import hepar
 from hepar import errors
 from hepar.methods.modelfile import read_model
 from hepar.outputs import write_volume
+from hepar.training.cascade.restore import _layers
 from hepar.volume import Volume
 
 SMALL = {
@@ -76,6 +77,18 @@ def test_a_finished_run_takes_another_thick_bias_and_keeps_its_networks(train, t
     assert after.settings == before.settings | {"thick_bias": 0.5} and after.parts == before.parts
 
 
+def test_a_finished_run_can_retain_the_fine_network_that_it_started_from(train, tmp_path):
+    def head(name):
+        return _layers(read_model(tmp_path / name, "cascade").parts["fine.onnx"])["unet.head"][0]
+
+    train(tmp_path / "start")
+    again = partial(train, tmp_path / "m", "--from", tmp_path / "start", fine_steps=30, rate=0.02)
+    again()
+    start, trained = head("start"), head("m")
+    assert again(retained_share=0.75).exit_code == 0
+    assert (head("m") - start.lerp(trained, 0.25)).norm() < 0.1 * (trained - start).norm()
+
+
 def test_a_time_budget_ends_the_run(train, tmp_path):
     train(tmp_path / "m", "--minutes", 0.01, coarse_steps=10**6, fine_steps=10**6, context_share=1)
     assert all(
@@ -127,6 +140,7 @@ def test_a_work_folder_without_contents_resumes(train, tmp_path):
         ({"clases": 2}, "no setting"),
         ({"rate": "fast"}, "look like"),
         ({"fine_patch": "9,9,9"}, "16"),
+        ({"retained_share": 0.5}, "--from"),
     ],
 )
 def test_a_wrong_setting_is_named_before_any_work(train, tmp_path, changes, cause):

@@ -27,6 +27,7 @@ _HASHED_IF_ON = (
     "beyond_share",
     "mass_share",
     "swap_share",
+    "retained_share",
     "thick_bias",
 )
 """Folders exist whose hashes lack these settings. Off, they must still name the same jobs."""

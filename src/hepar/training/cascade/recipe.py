@@ -43,6 +43,8 @@ class Recipe:
     """The share of coarse patches whose head-to-foot axis changes places with another."""
     context_share: float = 0.0
     """The share of fine patches that come with a coarse probability. At 0, inference gives none."""
+    retained_share: float = 0.0
+    """The share of the fine network's weights that is averaged in from the model started from."""
 
     def __post_init__(self) -> None:
         counts = (self.coarse_steps + 1, self.fine_steps, self.coarse_batch, self.fine_batch)

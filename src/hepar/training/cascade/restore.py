@@ -19,17 +19,20 @@ _KERNEL_RMS = 0.07
 
 
 @torch.no_grad()
-def restore(network: nn.Module, graph: bytes, run: Callable[[], Any]) -> None:
-    """Make `network` compute what `graph` does. `run` passes a typical batch through it.
+def restore(network: nn.Module, run: Callable[[], Any], *graphs: tuple[float, bytes]) -> None:
+    """Give `network` the weights of `graphs`, each in its share. `run` passes it a typical batch.
 
     The export folded each batch norm into its convolution; the batch parts them again.
     """
-    layers = _layers(graph)
+    sources = [(share, _layers(graph)) for share, graph in graphs]
     hooks, modules = [], list(network.named_modules())
     for (name, module), (_, following) in pairwise([*modules, ("", network)]):
         if isinstance(module, nn.Conv3d | nn.ConvTranspose3d):
-            weight, bias = layers.get(name, (torch.empty(0),) * 2)
-            weight, bias = _plain(weight, module), bias[: module.out_channels]
+            weight, bias = torch.zeros(module.weight.shape), torch.zeros(module.out_channels)
+            for share, layers in sources:
+                kernel, offsets = layers.get(name, (torch.empty(0),) * 2)
+                weight += share * _plain(kernel, module)
+                bias += share * offsets[: module.out_channels]
             if module.bias is None:
                 gain = _KERNEL_RMS / weight.flatten(1).square().mean(1).sqrt().clamp(min=1e-6)
                 weight = weight * gain.reshape(-1, 1, 1, 1, 1)

@@ -31,6 +31,8 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
     settings, recipe = configured({**_shape_of(options.start), **options.changes})
     if not (recipe.coarse_steps or options.start):
         raise InputError("coarse_steps must be above 0, unless --from gives a coarse network.")
+    if recipe.retained_share and not options.start:
+        raise InputError("retained_share needs a model to retain. Give one with --from.")
     run = Run(
         "cascade",
         cases,
@@ -65,14 +67,20 @@ def train(cases: list[Case], model: Path, options: Options, report: Report) -> b
             return False
         task.samples.use(run.prepare(spacing_mm, margin_mm))
         if run.start and trainer.state.step == 0:
-            batch = task.batch(np.random.default_rng(options.seed))
-            restore(task.network, graphs[f"{name}.onnx"], partial(task.loss, *batch))
+            _restore(task, options.seed, (1, graphs[f"{name}.onnx"]))
         run.fit(trainer)
         finished[name] = task
+    if share := recipe.retained_share:
+        fine = finished["fine"]
+        _restore(fine, options.seed, (share, graphs["fine.onnx"]), (1 - share, fine.export()))
     run.write(
         model, graphs | {f"{name}.onnx": finished[name].export() for name in sorted(finished)}
     )
     return True
+
+
+def _restore(task: CascadeTask, seed: int, *graphs: tuple[float, bytes]) -> None:
+    restore(task.network, partial(task.loss, *task.batch(np.random.default_rng(seed))), *graphs)
 
 
 def _shape_of(model: Path | None) -> dict[str, Any]:
