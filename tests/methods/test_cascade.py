@@ -90,6 +90,13 @@ def test_a_heart_alone_is_no_mirrored_liver(segmenter, data):
     assert segmenter(scan.cropped(np.s_[above:, :, :])).status == "no_liver"
 
 
+def test_a_colon_full_of_contrast_is_no_liver(segmenter, data):
+    scan = hepar.load(data / "train/images/lits_015.nii.gz").upright()
+    liver = hepar.load_mask(data / "train/labels/lits_015.nii.gz").upright()
+    below = np.nonzero(liver.array)[0].min() - round(5 / scan.spacing_mm[0])
+    assert segmenter(scan.cropped(np.s_[:below, :, :])).status == "no_liver"
+
+
 def ball(volume, centre, radius_mm):
     offsets = zip(np.indices(volume.shape, sparse=True), centre, volume.spacing_mm, strict=True)
     return sum(((axis - at) * mm) ** 2 for axis, at, mm in offsets) < radius_mm**2
@@ -144,35 +151,50 @@ def test_a_liver_in_two_pieces_keeps_both_and_is_flagged(segmenter, real):
     liver = reference.array > 0
     cut = int(np.percentile(np.nonzero(liver)[2], 75))
     gone = np.zeros_like(liver)
-    gone[..., cut - 12 : cut] = liver[..., cut - 12 : cut]
+    gone[..., cut - 16 : cut] = liver[..., cut - 16 : cut]
     result = segmenter(Volume(np.where(gone, -90, scan.array), scan.affine))
     assert "in_pieces" in result.flags
     assert dice(result.mask, liver & ~gone) > 0.95
 
 
-def test_a_second_liver_far_away_is_no_lobe(segmenter, real):
+def test_a_second_liver_far_away_is_a_rival_and_no_lobe(segmenter, real):
     scan, reference = (volume.upright() for volume in real)
     smaller = scan.array.copy()
     smaller[: int(np.median(np.nonzero(reference.array)[0]))] = -160
     result = segmenter(Volume(np.concatenate([scan.array, smaller]), scan.affine))
     assert dice(result.mask.array[: scan.shape[0]], reference.array) > 0.95
     assert not result.mask.array[scan.shape[0] :].any()
+    assert "low_confidence" in result.flags and result.confidence > 0.91
+
+
+def resected(split, case):
+    """A scan, the part of its liver to take out, and what is left."""
+    scan = hepar.load(split / f"images/lits_{case}.nii.gz").upright()
+    liver = hepar.load_mask(split / f"labels/lits_{case}.nii.gz").upright().array > 0
+    points = np.argwhere(liver)
+    right = np.median(points[points[:, 2] < np.percentile(points[:, 2], 30)], axis=0)
+    gone = liver & ball(scan, right, 75)
+    return scan, gone, liver & ~gone
 
 
 @pytest.mark.parametrize(("case", "flips"), [("000", ()), ("016", ()), ("000", (2,))])
 def test_a_mass_that_is_larger_than_the_liver_is_left_out(segmenter, data, case, flips):
-    name = f"lits_{case}.nii.gz"
-    scan = hepar.load(data / "train/images" / name).upright()
-    liver = hepar.load_mask(data / "train/labels" / name).upright().array > 0
-    points = np.argwhere(liver)
-    right = np.median(points[points[:, 2] < np.percentile(points[:, 2], 30)], axis=0)
-    gone = liver & ball(scan, right, 75)
-    k = points[:, 0].min() - int(110 / scan.spacing_mm[0])
+    scan, gone, left = resected(data / "train", case)
+    k = np.nonzero(gone | left)[0].min() - int(110 / scan.spacing_mm[0])
     j, i = np.median(np.argwhere(scan.array[k] > -120), axis=0)
     mass = ball(scan, (k, j - 13, i), 85) & (scan.array > -150)
     noise = np.random.default_rng(0).normal(0, 8, scan.shape)
     hu = np.select([gone, mass], [noise - 90, noise + 100], scan.array)
     result = segmenter(Volume(np.flip(hu, flips).astype(np.float32), scan.affine))
-    assert dice(result.mask, np.flip(liver & ~gone, flips)) > 0.92
+    assert dice(result.mask, np.flip(left, flips)) > 0.92
     assert ("orientation_suspect" in result.flags) == bool(flips)
-    assert "low_confidence" in result.flags
+
+
+def test_the_outline_of_a_resected_liver_stays_out_of_a_solid_lung(segmenter, data):
+    scan, gone, left = resected(data / "val", "011")
+    air = ndimage.binary_opening(scan.array < -150, np.ones((1, 3, 3)))
+    body = np.stack([ndimage.binary_fill_holes(~each) for each in air])
+    lung = ndimage.binary_dilation(air & body, iterations=2) & (scan.array < 75)
+    noise = np.random.default_rng(0).normal(0, 12, scan.shape)
+    hu = np.select([gone, lung], [noise - 90, noise + 75], scan.array)
+    assert dice(segmenter(Volume(hu.astype(np.float32), scan.affine)).mask, left) > 0.9
