@@ -31,7 +31,7 @@ def test_a_restored_network_computes_what_its_graph_does(abdomen, name):
     assert expected.mean() > 0.05
     for training in (False, True):  # On this batch, its own statistics are the stored ones.
         found = network.train(training)(*tensors)[0].detach().numpy()
-        assert np.abs(found - expected).mean() < 0.003
+        assert np.abs(found - expected).mean() < 0.006  # The graph rounds to 8 bits.
 
 
 @pytest.mark.parametrize("blocks", [False, True])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hepar.batch.fingerprint import fingerprint
-from hepar.errors import InputError, OutputError
+from hepar.errors import InputError, OutputError, refusing_unreadable
 from hepar.io.atomic import atomic_write
 from hepar.io.tables import read_text
 from hepar.training.cache import stamp
@@ -44,8 +44,10 @@ def open_workspace(folder: Path, cases: list[Case], choices: dict[str, Any]) -> 
 
 def _contents(cases: list[Case], known: dict[str, str]) -> dict[str, str]:
     """A hash of each case's bytes, which a copy keeps, by its stamp. Only new stamps are read."""
-    stamps = [hashlib.sha256(stamp(case).encode()).hexdigest()[:16] for case in cases]
-    return {
-        key: known.get(key) or fingerprint(files_of(case.image) + files_of(case.label))["content"]
-        for key, case in zip(stamps, cases, strict=True)
-    }
+    contents = {}
+    for case in cases:
+        with refusing_unreadable(f"the files of {case.name}"):
+            key = hashlib.sha256(stamp(case).encode()).hexdigest()[:16]
+            files = files_of(case.image) + files_of(case.label)
+            contents[key] = known.get(key) or fingerprint(files)["content"]
+    return contents
