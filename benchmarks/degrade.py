@@ -127,6 +127,18 @@ def resected(scan: Volume, mask: Volume) -> Pair:
     return _removed(scan, mask, _ball(mask, _right_lobe(mask), 75))
 
 
+def remnant(scan: Volume, mask: Volume) -> Pair:
+    """Fat in place of all but the leftmost 30 %, as an extended right hepatectomy leaves it."""
+    cut = np.percentile(np.nonzero(mask.array)[2], 70)
+    return _removed(scan, mask, np.arange(mask.shape[2]) < cut)
+
+
+def shrunk(scan: Volume, mask: Volume, scale: float) -> Pair:
+    """The same voxels, smaller. That gives a child's size, but not its proportions."""
+    affine = np.diag([scale, scale, scale, 1]) @ scan.affine
+    return Volume(scan.array, affine), Volume(mask.array, affine)
+
+
 def divided(scan: Volume, mask: Volume, gap_mm: float = 20) -> Pair:
     """Fat between the lobes, as a central resection leaves it. A quarter lies left of the cut."""
     cut = np.percentile(np.nonzero(mask.array)[2], 75)
@@ -213,6 +225,7 @@ HARD: dict[str, Change] = {
     "Gas in a lesion, 7 cm": gas,
     "Sixty cysts": cysts,
     "Resected right lobe": resected,
+    "Only the left 30 % remains": remnant,
     "Liver in two pieces": divided,
     "Ascites": ascites,
     "Pleural effusions, no enhancement": chained(
@@ -221,6 +234,8 @@ HARD: dict[str, Change] = {
     "Solid lower lungs": partial(airless, level_hu=75),
     "Metal streaks": metal,
     "Arms down": arms_down,
+    "Shrunk to a child's size, × 0.65": partial(shrunk, scale=0.65),
+    "Shrunk to a newborn's size, × 0.4": partial(shrunk, scale=0.4),
     "Rolled by 45°": partial(rolled, degrees=45),
     "Lying on one side": partial(rolled, degrees=90),
     "Header mirrored, or situs inversus": partial(wrong_header, axes=(2,)),

@@ -43,10 +43,10 @@ def main(path: Path, out: Path, floor: bool) -> None:
     with stage("coarse network, with resampling"):
         seen = cascade.locate(scan.upright())
     with stage("fine network, with resampling"):
-        probability, context, _ = cascade.outline(seen.scan, seen)
+        found = cascade.outline(seen.scan, seen)
     with stage("mask on the scan's grid, and checks"):
-        mask = on_scan_grid(probability, scan, 0.5, cascade.threads)
-        review(scan, mask, Prediction(probability, second_opinion=context))
+        mask = on_scan_grid(found.probability, scan, 0.5, available_cpus())
+        review(scan, mask, Prediction(found.probability, second_opinion=found.context))
     with stage("write"):
         write_volume(mask, out)
     print(json.dumps(seconds))

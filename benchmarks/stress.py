@@ -13,7 +13,7 @@ from statistics import fmean
 
 import numpy as np
 from accuracy import labelled
-from degrade import BREAKING, HARD, faint, with_mass
+from degrade import BREAKING, HARD, faint, shrunk, with_mass
 
 import hepar
 from hepar.io.tables import write_table
@@ -60,7 +60,7 @@ def main() -> None:
 
 
 def liver_free_parts(scan: hepar.Volume, mask: hepar.Volume) -> Iterator[tuple[str, hepar.Volume]]:
-    """What lies 5, 15 and 40 mm or more from the liver: as it is, unenhanced, and with a mass."""
+    """What lies 5, 15 and 40 mm or more from the liver: as it is, and changed to mislead."""
     span, step_mm = bounding_box(mask.array)[0], scan.spacing_mm[0]
     for gap_mm in (5, 15, 40):
         gap = round(gap_mm / step_mm)
@@ -72,6 +72,7 @@ def liver_free_parts(scan: hepar.Volume, mask: hepar.Volume) -> Iterator[tuple[s
                 part = scan.cropped((slice(start, stop), slice(None), slice(None)))
                 yield name, part
                 yield name, faint(part, mask, gain=0.2)[0]
+                yield f"{name}, at a newborn's size", shrunk(part, mask, 0.45)[0]
     if span.start * step_mm > 200:
         pelvis = scan.cropped((slice(span.start - round(15 / step_mm)), slice(None), slice(None)))
         for level_hu in (10, 110, 240):

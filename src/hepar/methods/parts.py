@@ -3,14 +3,22 @@
 import numpy as np
 
 from hepar.methods.components import Components
-from hepar.volume import Array, bounding_box
+from hepar.volume import Array, Grid, Volume, bounding_box
 
 _LOBE_SHARE = 0.03
 _SURE = 0.85
 """A piece's mean probability. docs/cascade.md has those of true and false pieces."""
-_CERTAIN = 0.99
+CERTAIN = 0.99
 _UNCERTAIN_WEIGHT = 0.02
 """What any voxel counts beside a certain one, so that size decides where little is certain."""
+
+
+def liver_ml(probability: Volume) -> float:
+    return np.count_nonzero(probability.array > 0.5) * probability.grid.voxel_ml
+
+
+def size_ml(grid: Grid) -> float:
+    return float(np.prod(grid.shape)) * grid.voxel_ml
 
 
 def main_parts(mask: Array, open_ends: list[int], probability: Array | None = None) -> Array:
@@ -24,7 +32,7 @@ def main_parts(mask: Array, open_ends: list[int], probability: Array | None = No
     sizes = parts.sizes
     if len(sizes) <= 1:
         return mask
-    core = 0 if probability is None else parts.means((probability > _CERTAIN).astype(np.float32))
+    core = 0 if probability is None else parts.means((probability > CERTAIN).astype(np.float32))
     main = (sizes * (core + _UNCERTAIN_WEIGHT)).argmax()
     kept = np.arange(len(sizes)) == main
     for end in open_ends:

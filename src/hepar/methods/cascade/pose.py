@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hepar.methods.parts import liver_ml
 from hepar.volume import Array, Volume, nearest_axes
 
 _EVIDENCE = 0.7
@@ -35,7 +36,7 @@ class Sighting:
 
     @property
     def volume_ml(self) -> float:
-        return np.count_nonzero(self.probability.array > 0.5) * self.probability.grid.voxel_ml
+        return liver_ml(self.probability)
 
 
 def along_the_body(first: Sighting, locate: Callable[[Volume], Sighting | None]) -> Sighting:

@@ -9,6 +9,8 @@ from hepar.resample import Window, check_window
 GRAPHS = ("coarse.onnx", "fine.onnx")
 STRIDE = 16
 """The networks take sides that are a multiple of this."""
+MIN_LIVER_ML = 10.0
+MAX_BOX_ML = 100_000.0
 
 
 @dataclass(frozen=True)
