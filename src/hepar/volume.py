@@ -57,6 +57,10 @@ class Grid:
         return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
 
     @property
+    def size_ml(self) -> float:
+        return float(np.prod(self.shape)) * self.voxel_ml
+
+    @property
     def corners_mm(self) -> Array:
         """The centres of the eight corner voxels, 8 × 3."""
         return self.to_mm(np.array(list(product(*[(0, n - 1) for n in self.shape]))))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from support.cases import upright_case
 from support.geometry import ORDERS, dice, stored_as
 
 import hepar
@@ -84,15 +85,13 @@ def test_limbs_hold_no_liver(segmenter, data):
 
 
 def test_a_heart_alone_is_no_mirrored_liver(segmenter, data):
-    scan = hepar.load(data / "train/images/lits_004.nii.gz").upright()
-    liver = hepar.load_mask(data / "train/labels/lits_004.nii.gz").upright()
+    scan, liver = upright_case(data / "train", "004")
     above = np.nonzero(liver.array)[0].max() + 1 + round(5 / scan.spacing_mm[0])
     assert segmenter(scan.cropped(np.s_[above:, :, :])).status == "no_liver"
 
 
 def test_a_colon_full_of_contrast_is_no_liver(segmenter, data):
-    scan = hepar.load(data / "train/images/lits_015.nii.gz").upright()
-    liver = hepar.load_mask(data / "train/labels/lits_015.nii.gz").upright()
+    scan, liver = upright_case(data / "train", "015")
     below = np.nonzero(liver.array)[0].min() - round(5 / scan.spacing_mm[0])
     assert segmenter(scan.cropped(np.s_[:below, :, :])).status == "no_liver"
 
@@ -169,8 +168,8 @@ def test_a_second_liver_far_away_is_a_rival_and_no_lobe(segmenter, real):
 
 def resected(split, case):
     """A scan, the part of its liver to take out, and what is left."""
-    scan = hepar.load(split / f"images/lits_{case}.nii.gz").upright()
-    liver = hepar.load_mask(split / f"labels/lits_{case}.nii.gz").upright().array > 0
+    scan, reference = upright_case(split, case)
+    liver = reference.array > 0
     points = np.argwhere(liver)
     right = np.median(points[points[:, 2] < np.percentile(points[:, 2], 30)], axis=0)
     gone = liver & ball(scan, right, 75)

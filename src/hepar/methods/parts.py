@@ -3,7 +3,7 @@
 import numpy as np
 
 from hepar.methods.components import Components
-from hepar.volume import Array, Grid, Volume, bounding_box
+from hepar.volume import Array, Volume, bounding_box
 
 _LOBE_SHARE = 0.03
 _SURE = 0.85
@@ -15,10 +15,6 @@ _UNCERTAIN_WEIGHT = 0.02
 
 def liver_ml(probability: Volume) -> float:
     return np.count_nonzero(probability.array > 0.5) * probability.grid.voxel_ml
-
-
-def size_ml(grid: Grid) -> float:
-    return float(np.prod(grid.shape)) * grid.voxel_ml
 
 
 def main_parts(mask: Array, open_ends: list[int], probability: Array | None = None) -> Array:

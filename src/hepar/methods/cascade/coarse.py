@@ -6,7 +6,7 @@ import numpy as np
 
 from hepar.methods.cascade.pose import Sighting
 from hepar.methods.cascade.settings import MAX_BOX_ML, MIN_LIVER_ML, STRIDE, Settings
-from hepar.methods.parts import CERTAIN, detached_lobes, keep_only, main_parts, size_ml
+from hepar.methods.parts import CERTAIN, detached_lobes, keep_only, main_parts
 from hepar.methods.runtime import Network
 from hepar.resample import covered_box, padded, resample, respaced
 from hepar.volume import Grid, Volume, bounding_box
@@ -79,4 +79,4 @@ def _small_body(hu: Volume) -> Grid | None:
     if not 0 < section_cm2 < _INFANT_SECTION_CM2:
         return None
     body = hu.grid.cropped(bounding_box(tissue) or ())
-    return body if size_ml(body) < MAX_BOX_ML else None
+    return body if body.size_ml < MAX_BOX_ML else None

@@ -8,7 +8,7 @@ import numpy as np
 from hepar.errors import InputError
 from hepar.methods.cascade.pose import Sighting
 from hepar.methods.cascade.settings import MAX_BOX_ML, STRIDE, Settings
-from hepar.methods.parts import detached_lobes, keep_only, liver_ml, main_parts, size_ml
+from hepar.methods.parts import detached_lobes, keep_only, liver_ml, main_parts
 from hepar.methods.runtime import Network
 from hepar.resample import covered_box, padded, resample, respaced
 from hepar.volume import Array, Box, Grid, Volume, bounding_box
@@ -44,7 +44,7 @@ class Outliner:
         """A small liver is outlined again at the usual size, and the two are averaged."""
         first = self._outline(scan, seen, 1)
         volume_ml = liver_ml(first.probability)
-        shares = volume_ml / _USUAL_LIVER_ML, size_ml(first.probability.grid) / _LARGE_BOX_ML
+        shares = volume_ml / _USUAL_LIVER_ML, first.probability.grid.size_ml / _LARGE_BOX_ML
         scale = max(_SCALES[0], round(math.cbrt(max(shares)), 2))
         if first.at_end or not volume_ml or scale > _SCALES[1]:
             return first
@@ -62,7 +62,7 @@ class Outliner:
             region = found.grid.cropped(bounding_box(found.array > 0.5) or ())
             around = space.cropped(covered_box(space, region, scale * margin_mm))
             whole, _ = padded(around, settings.fine_patch, STRIDE)
-            if size_ml(whole) > MAX_BOX_ML:
+            if whole.size_ml > MAX_BOX_ML:
                 raise InputError(
                     "The liver found is far larger than any real one. Check the voxel size in "
                     "the scan's header."

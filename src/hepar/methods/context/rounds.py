@@ -108,7 +108,7 @@ class Scene:
 
 
 def _check_size(grid: Grid) -> None:
-    if np.prod(grid.shape) * grid.voxel_ml > _MAX_BOX_ML:
+    if grid.size_ml > _MAX_BOX_ML:
         raise InputError(
             "What looks like liver is far larger than any real one. Check the voxel size in the "
             "scan's header."

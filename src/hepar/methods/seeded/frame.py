@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from hepar.methods import Prediction
-from hepar.methods.parts import keep_only, main_parts
+from hepar.methods.parts import keep_only, liver_ml, main_parts
 from hepar.methods.seeded.anchor import find_anchor
 from hepar.methods.seeded.scene import Scene, build_scene
 from hepar.methods.seeded.settings import Settings
@@ -43,10 +43,10 @@ class Seeded:
             "likeness": (scene.likeness.clip(-1) + 1) / 2,
         }
         maps = {name: Volume(array, scene.grid.affine) for name, array in steps.items()}
-        probability = self.outline(scene)
-        if np.count_nonzero(probability > 0.5) * scene.grid.voxel_ml < _MIN_LIVER_ML:
+        probability = Volume(self.outline(scene), scene.grid.affine)
+        if liver_ml(probability) < _MIN_LIVER_ML:
             return Prediction(None, maps=maps)
-        return Prediction(Volume(probability, scene.grid.affine), mirrored, maps=maps)
+        return Prediction(probability, mirrored, maps=maps)
 
     def outline(self, scene: Scene) -> Array:
         """The evolved seed as a smooth map, with the vessels and tumours that it surrounds."""
