@@ -46,7 +46,7 @@ def main(path: Path, out: Path, floor: bool) -> None:
         found = cascade.outline(seen.scan, seen)
     with stage("mask on the scan's grid, and checks"):
         mask = on_scan_grid(found.probability, scan, 0.5, available_cpus())
-        review(scan, mask, Prediction(found.probability, second_opinion=found.context))
+        review(scan, mask, Prediction(found.probability, second_opinion=found.second_opinion))
     with stage("write"):
         write_volume(mask, out)
     print(json.dumps(seconds))

@@ -61,5 +61,6 @@ def test_only_a_whole_small_liver_is_magnified(fine_spacing_mm, abdomen):
 
 def test_magnifying_draws_a_small_liver_as_well_as_a_large_one(segmenter, data):
     scan, reference = upright_case(data / "val", "018")
-    large, small = (dice(segmenter(shrunk(scan, k)).mask, reference) for k in (1, 0.55))
-    assert small > large - 0.005
+    large, small = (segmenter(shrunk(scan, scale)) for scale in (1, 0.55))
+    assert dice(small.mask, reference) > dice(large.mask, reference) - 0.005
+    assert small.status == "ok"

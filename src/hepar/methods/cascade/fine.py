@@ -26,7 +26,7 @@ _SCALES = (0.4, 0.9)
 @dataclass(frozen=True)
 class Outline:
     probability: Volume
-    context: Volume
+    second_opinion: Volume
     """The coarse probability, on the same grid."""
     in_pieces: bool
     """Whether a lobe lies apart."""
@@ -88,7 +88,10 @@ class Outliner:
             at_ends = [side in ends[axis] for axis, side in _sides_reached(liver)]
             if all(at_ends):
                 break
-        return Outline(found, context.cropped(box), bool(lobes.any()), any(at_ends))
+        opinion = context.cropped(box)
+        if scale < 1:  # The coarse map's blur must not count as more doubt on finer voxels.
+            opinion.array[:] = (0.5 + (opinion.array - 0.5) / scale).clip(0, 1)
+        return Outline(found, opinion, bool(lobes.any()), any(at_ends))
 
 
 def _shift_log_odds(probability: Array, bias: float) -> None:

@@ -40,7 +40,8 @@ class Cascade:
             return Prediction(None)
         suspect, maps = seen is not first or turned is not None, {"coarse": seen.probability}
         floor = 1 if seen.contested else _MIN_CONFIDENCE
-        return Prediction(found.probability, suspect, found.context, floor, maps, found.in_pieces)
+        opinion = found.second_opinion
+        return Prediction(found.probability, suspect, opinion, floor, maps, found.in_pieces)
 
 
 def load(model: Path | None, threads: int, device: str) -> Cascade:
