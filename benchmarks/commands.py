@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from degrade import resected, shrunk
 from measure import HEPAR, cost
 from pydicom.uid import JPEGLosslessSV1
 from timing_scan import enlarged, save
@@ -30,12 +31,14 @@ def main(data: Path, folder: Path) -> None:
     print("| Run | Time | Peak memory |\n|---|---|---|")
     row("`--help`", "--help")
     row("`demo`", "demo")
-    row(
-        "`segment`, 246 × 246 × 113 `.nii.gz`",
-        "segment",
-        data / "val/images/lits_041.nii.gz",
-        *mask,
-    )
+    small = data / "val/images/lits_041.nii.gz"
+    row("`segment`, 246 × 246 × 113 `.nii.gz`", "segment", small, *mask)
+    pair = hepar.load(small).upright(), hepar.load_mask(data / "val/labels" / small.name).upright()
+    for name, (changed, _) in {
+        "… with a lobe resected": resected(*pair),
+        "… at a newborn's size": shrunk(*pair, 0.4),
+    }.items():
+        row(name, "segment", save(changed, folder / "small.nii.gz"), *mask)
     row("`segment`, the CHAOS zip, 512 × 512 × 78", "segment", data / "dicom/chaos_03.zip", *mask)
 
     volume, _ = enlarged(data)
